@@ -1,0 +1,90 @@
+"""Pictures as every layer sees them: planes of samples, with their meaning and their time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Planes = tuple[Array, ...]
+"""uint8, uint16 or float32 arrays. Rows may be padded. Never written to once handed on."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a picture's planes mean. It is the same for all frames of a source.
+
+    `grey` has one (h, w) plane, `rgb` and `bgr` one packed (h, w, 3) plane, and `yuv` three
+    planes, whose chroma may have any subsampling.
+    """
+
+    space: Literal["grey", "yuv", "rgb", "bgr"]
+    black: tuple[float, ...]
+    """Each plane's value in a black picture, such as (16, 128, 128)."""
+    white: float | None
+    """White in the first plane; None for measurements (16-bit grey, floats) of unknown range."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One picture, upright and at the size that the outputs will have."""
+
+    planes: Planes
+    layout: Layout
+    index: int
+    """Counted from 0 at the start of the input."""
+    time: float
+    """Seconds from the start of the input; never decreasing."""
+    stamp: tuple[Fraction, Fraction] | None = None
+    """The input's own presentation time and duration, for the writers."""
+
+
+class FrameSource(Protocol):
+    """What the stream needs from an input."""
+
+    @property
+    def fps(self) -> float:
+        """The typical frame rate."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        """Every frame, once, in order."""
+
+    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+        """At most `count` frames, in order, spread over the `seconds` from `start` (or to the end).
+
+        This is the look ahead. It leaves the iteration undisturbed, gives the same frames on every
+        run, and may leave their `index` at -1. A source with no future to show returns none.
+        """
+
+
+class Box(NamedTuple):
+    """An object's bounds in pixels of the frame."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+Layer = Literal["background", "foreground", "mask", "denoised"]
+
+
+@dataclass
+class Split:
+    """One frame's result. Only the layers that were asked for are filled in.
+
+    Picture layers have the frame's layout, shapes and type, or float32 in the same units when
+    unrounded values were asked for. A background that has not changed is the same tuple again.
+    """
+
+    frame: Frame
+    boxes: tuple[Box, ...] = ()
+    coverage: float = 0.0
+    """The share of the picture that objects cover."""
+    background: Planes | None = None
+    foreground: Planes | None = None
+    denoised: Planes | None = None
+    mask: Array | None = None
+    """(h, w) uint8: 255 on objects, 0 elsewhere."""
