@@ -1,0 +1,28 @@
+"""Tells addresses from file names, and keeps their secrets out of what is shown."""
+
+import os
+import re
+
+PIPE = "-"
+SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
+_ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
+
+
+def is_address(source: object) -> bool:
+    """Only a string can be one, and only if no file has that name."""
+    return isinstance(source, str) and bool(_ADDRESS.match(source)) and not os.path.lexists(source)
+
+
+def redact(text: str) -> str:
+    """An address as its scheme, host and port. Other text is returned as it is.
+
+    Cameras take passwords before the host, in the query and in the path, so all three go.
+    """
+    match = _ADDRESS.search(text)
+    if not match:
+        return text
+    rest = text[match.end() :]
+    if re.match(r"[^/?#@]*[/?#].*@", rest, re.DOTALL) or not rest:
+        return text[: match.end()] + "..."  # an unescaped password: no part is surely the host
+    host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
+    return text[: match.end()] + host

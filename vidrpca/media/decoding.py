@@ -1,0 +1,120 @@
+"""From packets to frames: the steps that video files and live sources share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from vidrpca.errors import VidrpcaError
+from vidrpca.frames import Frame
+from vidrpca.media.conform import Conformer, pixel_aspect
+from vidrpca.media.containers import frame_rate, has_timestamps
+from vidrpca.media.damage import DamageMeter
+from vidrpca.media.deinterlace import deinterlaced
+from vidrpca.media.pictures import MAX_PIXELS
+from vidrpca.media.source import Source, as_rate
+from vidrpca.media.timeline import Timeline
+
+FINEST_TIME_BASE = Fraction(1, 120_000)
+MPEG_TIME_BASE = Fraction(1, 90_000)
+PADDED_MAX_PIXELS = MAX_PIXELS + MAX_PIXELS // 8
+
+
+class Moment(NamedTuple):
+    """Where a picture belongs: its number, and its start and length in a timeline's ticks."""
+
+    number: int
+    ticks: int | Fraction
+    length: int | Fraction
+
+
+def decode(
+    decoder: av.VideoCodecContext,
+    packets: Iterable[av.Packet],
+    threads: int,
+    on_error: Callable[[], None] = lambda: None,
+) -> Iterator[av.VideoFrame]:
+    """Every picture that can be decoded, carrying on past damage."""
+    if not decoder.is_open:
+        decoder.thread_type, decoder.thread_count = av.codec.context.ThreadType.AUTO, threads
+        decoder.options = {"max_pixels": str(PADDED_MAX_PIXELS)}
+    for packet in packets:
+        try:
+            yield from decoder.decode(packet)
+        except av.FFmpegError:
+            on_error()
+    try:
+        yield from decoder.decode(None)
+    except av.FFmpegError:
+        on_error()
+
+
+class VideoSource(Source):
+    """A source whose frames come from a decoder."""
+
+    def _adopt_timing(self, container: InputContainer, stream: av.VideoStream) -> None:
+        timed = has_timestamps(container) and bool(stream.time_base)
+        self.rate = as_rate(self.options.fps) if self.options.fps else frame_rate(stream, timed)
+        self._timed = timed and not self.options.fps
+        tick = stream.time_base if self._timed and stream.time_base else 1 / self.rate
+        self.time_base = tick if tick >= FINEST_TIME_BASE else MPEG_TIME_BASE
+        self._timeline = Timeline(tick, 1 / (self.rate * tick))
+        self._meter = DamageMeter(self.log, self.fps)
+
+    def _adopt_format(self, stream: av.VideoStream, first: av.VideoFrame | None) -> av.VideoFrame:
+        if first is None:
+            raise VidrpcaError(f"{self.name}: no frame can be decoded: the video is damaged")
+        self._conformer = Conformer(self.name, first, pixel_aspect(stream), self.options.scale)
+        self.format = self._conformer.format
+        return first
+
+    def _timestamp(self, picture: av.VideoFrame) -> int | None:
+        return picture.best_effort_timestamp if self._timed else None
+
+    def _moment(self, picture: av.VideoFrame, number: int, timestamp: int | None) -> Moment:
+        timeline = self._timeline
+        ticks = timeline.place(timestamp)
+        length = picture.duration if self._timed and picture.duration > 0 else timeline.step
+        self._meter.delivered(picture, timeline.seconds(ticks), timeline.seconds(length))
+        return Moment(number, ticks, length)
+
+    def _frames(
+        self, pictures: Iterable[tuple[Moment, av.VideoFrame]], first_stamp: Fraction
+    ) -> Iterator[Frame]:
+        """The pictures in the chosen range as frames, whose stamps count from `first_stamp`."""
+        scaler, tick = VideoReformatter(), self._timeline.time_base
+        shift = None
+        try:
+            for moment, picture in deinterlaced(self._noted(pictures)):
+                time = self._timeline.seconds(moment.ticks)
+                if time < self.options.start:
+                    continue
+                if time >= self.options.until:
+                    return
+                if shift is None:
+                    shift = first_stamp - moment.ticks * tick
+                stamp = (moment.ticks * tick + shift, moment.length * tick)
+                planes = self._conformer.planes(picture, scaler)
+                yield Frame(planes, self.format.layout, moment.number, time, stamp)
+        except av.FFmpegError as error:
+            message = f"{self.name}: its pictures cannot be converted: {error.strerror}"
+            raise VidrpcaError(message) from error
+        self._meter.ended()
+
+    def _noted(
+        self, pictures: Iterable[tuple[Moment, av.VideoFrame]]
+    ) -> Iterator[tuple[Moment, av.VideoFrame]]:
+        for moment, picture in pictures:
+            if (picture.width, picture.height) != self._conformer.stored_size:
+                self.log.note("the picture's size changes midway; it was scaled to the first size")
+            if picture.interlaced_frame:
+                self.log.note("the input is interlaced; the outputs are deinterlaced")
+            yield moment, picture
+
+    def _fresh_timeline(self, origin: int | None) -> Timeline:
+        """A timeline that places the timestamp `origin` at 0."""
+        return replace(self._timeline, offset=None if origin is None else -origin, latest=None)

@@ -1,0 +1,113 @@
+"""What every reader offers, beyond what the stream needs."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+from vidrpca.errors import VidrpcaError
+from vidrpca.frames import Frame
+from vidrpca.media.options import ReadOptions
+from vidrpca.media.pictures import PictureFormat
+
+
+@dataclass
+class ReadLog:
+    """What was wrong with an input, filled in while it is read."""
+
+    lost_frames: int = 0
+    """Missing or undecodable; estimated from the timestamps where the file does not say."""
+    damaged_frames: int = 0
+    """Delivered, with parts that the decoder had to guess."""
+    truncated: bool = False
+    dropped_frames: int = 0
+    """Skipped to keep up with a live source."""
+    reconnections: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        """Add a remark, once."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def warnings(self, fps: float) -> list[str]:
+        """The log as sentences for the user."""
+        lines = []
+        if self.lost_frames or self.damaged_frames or self.truncated:
+            lost = f"{self.lost_frames} frames ({self.lost_frames / fps:.2f} s) were lost"
+            parts = [lost] if self.lost_frames else []
+            if self.damaged_frames:
+                parts.append(f"{self.damaged_frames} frames have corrupt parts")
+            state = "truncated" if self.truncated else "damaged"
+            lines.append(f"the input is {state}: {' and '.join(parts) or 'its end is missing'}")
+        if self.dropped_frames:
+            lines.append(f"{self.dropped_frames} frames were dropped to keep up with the source")
+        if self.reconnections:
+            lines.append(f"the connection was lost and made again {self.reconnections} time(s)")
+        return lines + self.notes
+
+
+class Source(ABC):
+    """An open input: a `FrameSource` that also describes itself. Close it after use."""
+
+    format: PictureFormat
+    rate: Fraction
+    """The typical frame rate."""
+    time_base: Fraction
+    """A unit in which the frames' stamps can be counted."""
+    expected_frames: int | None = None
+    """How many frames the iteration should give, where the input says."""
+    files: Sequence[Path] = ()
+    """What is being read, and so must not be overwritten."""
+    live = False
+    """Whether frames arrive as time passes, with no way to look ahead."""
+
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.name = name
+        """For messages; never holds a password."""
+        self.options = options
+        self.log = ReadLog()
+
+    @property
+    def fps(self) -> float:
+        return float(self.rate)
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Frame]:
+        """Every frame, once, in order."""
+
+    @abstractmethod
+    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+        """See `FrameSource`. It may be called while another thread iterates."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release the input. No other thread may be reading it."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _frames_before(self, seconds: float) -> int:
+        """How many frames of a constant rate come before a time."""
+        return math.ceil(seconds * self.fps - 1e-6)
+
+    def _nothing_in_range(self) -> VidrpcaError:
+        end = "the end" if self.options.end is None else f"{self.options.end:g} s"
+        return VidrpcaError(f"{self.name}: no frames between {self.options.start:g} s and {end}")
+
+
+def as_rate(fps: float) -> Fraction:
+    """A frame rate as a fraction that containers can store."""
+    return Fraction(fps).limit_denominator(1001)
+
+
+def spread(items: int, count: int) -> list[int]:
+    """At most `count` evenly spaced positions among `items`, with the first and the last."""
+    count = min(count, items)
+    return [round(i * (items - 1) / max(count - 1, 1)) for i in range(count)]

@@ -1,0 +1,73 @@
+"""Opens any input. Each reader is imported only when it is needed."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vidrpca.errors import VidrpcaError
+from vidrpca.media.addresses import PIPE, is_address
+from vidrpca.media.options import ReadOptions
+from vidrpca.media.source import Source
+
+Input = str | os.PathLike[str] | Iterable[Any]
+
+NPY_MARK = b"\x93NUMPY"
+TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def open_source(
+    source: Input, *, threads: int = 2, stop: threading.Event | None = None, **options: Any
+) -> Source:
+    """Open a file, a folder, an address, a camera device, "-" or an iterable of arrays.
+
+    `options` are the fields of `ReadOptions`. Setting `stop` ends a live source, even a silent one.
+    """
+    chosen = ReadOptions(**options)
+    if not isinstance(source, str | os.PathLike):
+        from vidrpca.media.arrays import ArrayIterator, ArraySequence
+
+        if isinstance(source, Sequence | np.ndarray):
+            return ArraySequence(source, chosen)
+        return ArrayIterator(source, chosen)
+    if is_live(source):
+        from vidrpca.media.live import LiveSource
+
+        return LiveSource(os.fspath(source), chosen, stop or threading.Event())
+    if not os.fspath(source):
+        raise VidrpcaError("the input's name is empty")
+    try:
+        return _open_path(Path(source), chosen, threads)
+    except OSError as error:
+        raise VidrpcaError(f"{source}: {error.strerror}") from error
+
+
+def is_live(source: str | os.PathLike[str]) -> bool:
+    """Whether it is an address, a pipe or a device."""
+    if source == PIPE or is_address(source):
+        return True
+    try:
+        mode = Path(source).stat().st_mode
+    except OSError:
+        return False
+    return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
+
+
+def _open_path(path: Path, options: ReadOptions, threads: int) -> Source:
+    if path.is_dir():
+        from vidrpca.media.folder import ImageFolder
+
+        return ImageFolder(path, options, threads)
+    with path.open("rb") as file:
+        head = file.read(8)
+    if head.startswith((NPY_MARK, *TIFF_MARKS)):
+        from vidrpca.media.stacks import NpyStack, TiffStack
+
+        return (NpyStack if head.startswith(NPY_MARK) else TiffStack)(path, options)
+    from vidrpca.media.videofile import VideoFile
+
+    return VideoFile(path, options, threads)

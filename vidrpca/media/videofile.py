@@ -1,0 +1,107 @@
+"""Reads a video file, in the decoder's own planes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.video.reformatter import VideoReformatter
+
+from vidrpca.frames import Frame
+from vidrpca.media.cursor import Cursor, Landmark
+from vidrpca.media.decoding import VideoSource, decode
+from vidrpca.media.options import ReadOptions
+from vidrpca.media.source import ReadLog
+from vidrpca.media.survey import survey
+
+
+class VideoFile(VideoSource):
+    """Any file that FFmpeg can decode. The first frame is decoded on opening."""
+
+    def __init__(self, path: Path, options: ReadOptions, threads: int) -> None:
+        super().__init__(str(path), options)
+        self.files, self._threads = [path], threads
+        self._cursor = Cursor(path)
+        self._scout: Cursor | None = None
+        try:
+            self._stream = self._begin()
+        except BaseException:
+            self.close()
+            raise
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._stream
+
+    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+        if self._scout is None:
+            self._scout = Cursor(self.files[0])
+            self._scout.keep_time(self._fresh_timeline(self._origin), self._timed)
+        end = min(start + seconds, self.options.until)
+        scaler = VideoReformatter()
+        frames = [
+            Frame(self._conformer.planes(picture, scaler), self.format.layout, -1, time)
+            for time, picture in survey(self._scout, start, end, count, self._threads)
+        ]
+        self._scout.rewind()  # frees the second decoder and its pictures
+        return sorted(frames, key=lambda frame: frame.time)
+
+    def close(self) -> None:
+        self._stream = iter(())
+        self._cursor.close()
+        if self._scout:
+            self._scout.close()
+
+    def _begin(self) -> Iterator[Frame]:
+        cursor = self._cursor
+        self._adopt_timing(cursor.container, cursor.stream)
+        self.expected_frames = self._count_frames()
+        pictures = self._decode(None)
+        first = self._adopt_format(cursor.stream, next(pictures, None))
+        self._origin = self._timestamp(first)
+        cursor.keep_time(self._fresh_timeline(self._origin), self._timed)
+        pictures, first_number = chain([first], pictures), 0
+        if self.options.start:
+            self._forget_damage()
+            mark = cursor.landmark(self.options.start)
+            pictures, first_number = self._decode(mark), mark.number
+            self._timeline = replace(mark.timeline)
+        moments = (
+            (self._moment(picture, number, self._timestamp(picture)), picture)
+            for number, picture in enumerate(pictures, first_number)
+        )
+        frames = self._frames(moments, self._first_stamp())
+        frame = next(frames, None)
+        if frame is None:
+            raise self._nothing_in_range()
+        return chain([frame], frames)
+
+    def _decode(self, start: Landmark | None) -> Iterator[av.VideoFrame]:
+        cursor = self._cursor
+        packets = self._meter.watch(cursor.packets(start), cursor.container, cursor.stream)
+        decoder = cursor.stream.codec_context
+        return decode(decoder, packets, self._threads, self._meter.decoder_failed)
+
+    def _forget_damage(self) -> None:
+        """What comes before the chosen start is no loss."""
+        self.log = ReadLog()
+        self._adopt_timing(self._cursor.container, self._cursor.stream)
+
+    def _first_stamp(self) -> Fraction:
+        """Outputs keep a late start, unless they are an excerpt or the clock is a broadcast's."""
+        arbitrary = self._cursor.container.format.flags & av.format.Flags.ts_discont.value
+        if self._origin is None or self.options.start or arbitrary:
+            return Fraction(0)
+        return max(self._origin, 0) * self._timeline.time_base
+
+    def _count_frames(self) -> int | None:
+        container, stream = self._cursor.container, self._cursor.stream
+        total = stream.frames
+        if not total and container.duration and self._timed:
+            total = round(container.duration / av.time_base * self.fps)
+        if total <= 0:
+            return None
+        if self.options.end is not None:
+            total = min(total, self._frames_before(self.options.end))
+        return max(total - self._frames_before(self.options.start), 1)
