@@ -1,0 +1,149 @@
+"""The four models. D holds one image (or any sample) a column, and is never changed.
+
+All four take:
+
+- `lam`: the weight of the sparse part.
+- `tol`: the relative duality gap at which to stop.
+- `max_iterations`: reaching it gives a `ConvergenceWarning` and the result so far.
+- `warm_start`: an earlier result of the same shape, or its `carried(columns)`.
+
+The entry-wise models also take `observed`, which is false for missing entries. Below, n₁ and n₂
+are D's longer and shorter side, and p is the share of entries observed.
+"""
+
+import math
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from vidrpca.settings import Method
+from vidrpca.solvers import models
+from vidrpca.solvers.driver import decompose
+from vidrpca.solvers.noise import estimate_sigma
+from vidrpca.solvers.outliers import with_outliers
+from vidrpca.solvers.problem import Problem, pose, require_positive
+from vidrpca.solvers.result import Decomposition, WarmStart
+
+TOL = 1e-4
+MAX_ITERATIONS = 5000
+
+
+def sqrt_pcp(
+    D: ArrayLike,
+    *,
+    lam: float | None = None,
+    mu: float | None = None,
+    observed: ArrayLike | None = None,
+    tol: float = TOL,
+    max_iterations: int = MAX_ITERATIONS,
+    warm_start: Decomposition | WarmStart | None = None,
+    device: str | None = None,
+) -> Decomposition:
+    """Minimise ‖L‖* + λ‖S‖₁ + μ‖D − L − S‖_F, which needs no noise level.
+
+    By default λ = 1/√(p·n₁) and μ = √(n₂/2). Zhang, Yan and Wright, "Square Root Principal
+    Component Pursuit", NeurIPS 2021.
+    """
+    require_positive(lam=lam, mu=mu)
+    problem = pose(D, observed, tol, device)
+    weights = {"lam": _lam(problem, lam), "mu": float(mu or math.sqrt(min(problem.shape) / 2))}
+    return decompose(problem, models.SqrtPcp(**weights), weights, tol, max_iterations, warm_start)
+
+
+def stable_pcp(
+    D: ArrayLike,
+    *,
+    sigma: float | None = None,
+    delta: float | None = None,
+    lam: float | None = None,
+    mu: float | None = None,
+    observed: ArrayLike | None = None,
+    tol: float = TOL,
+    max_iterations: int = MAX_ITERATIONS,
+    warm_start: Decomposition | WarmStart | None = None,
+    device: str | None = None,
+) -> Decomposition:
+    """Minimise ‖L‖* + λ‖S‖₁ + (μ/2)‖Z‖²_F, or with `delta` ‖L‖* + λ‖S‖₁ under ‖Z‖_F ≤ δ.
+
+    Z = D − L − S. Give at most one of `sigma`, `mu` and `delta`; with none, the noise level σ is
+    estimated. By default λ = 1/√(p·n₁) and μ = 1/(σ√p(√n₁ + √n₂)). Zhou, Li, Wright, Candès and
+    Ma, "Stable Principal Component Pursuit", ISIT 2010.
+    """
+    if sum(value is not None for value in (sigma, delta, mu)) > 1:
+        raise ValueError("give at most one of sigma, mu and delta")
+    require_positive(lam=lam, mu=mu, sigma=sigma or None, delta=delta or None)
+    problem = pose(D, observed, tol, device)
+    lam = _lam(problem, lam)
+    model = models.Pcp(lam)  # what both forms are without noise
+    if delta is not None:
+        weights = {"lam": lam, "delta": float(delta)}
+        if delta:
+            model = models.ConstrainedPcp(lam, float(delta) / problem.unit)
+    else:
+        edge = math.sqrt(problem.share) * sum(map(math.sqrt, problem.shape))
+        if sigma is None:
+            sigma = 1 / (mu * edge) if mu else estimate_sigma(problem)
+        sigma = float(sigma)
+        weights = {"lam": lam, "mu": 1 / (sigma * edge) if sigma else math.inf, "sigma": sigma}
+        if math.isfinite(weights["mu"] * problem.unit):
+            model = models.PenalisedPcp(lam, weights["mu"] * problem.unit)
+    return decompose(problem, model, weights, tol, max_iterations, warm_start)
+
+
+def pcp(
+    D: ArrayLike,
+    *,
+    lam: float | None = None,
+    observed: ArrayLike | None = None,
+    tol: float = TOL,
+    max_iterations: int = MAX_ITERATIONS,
+    warm_start: Decomposition | WarmStart | None = None,
+    device: str | None = None,
+) -> Decomposition:
+    """Minimise ‖L‖* + λ‖S‖₁ with L + S = D.
+
+    By default λ = 1/√(p·n₁). Candès, Li, Ma and Wright, "Robust Principal Component Analysis?",
+    JACM 2011.
+    """
+    require_positive(lam=lam)
+    problem = pose(D, observed, tol, device)
+    weights = {"lam": _lam(problem, lam)}
+    return decompose(problem, models.Pcp(**weights), weights, tol, max_iterations, warm_start)
+
+
+def outlier_pursuit(
+    D: ArrayLike,
+    *,
+    lam: float | None = None,
+    tol: float = TOL,
+    max_iterations: int = MAX_ITERATIONS,
+    warm_start: Decomposition | WarmStart | None = None,
+    device: str | None = None,
+) -> Decomposition:
+    """Minimise ‖L‖* + λ Σⱼ‖S[:, j]‖₂ with L + S = D, and find the outlier columns.
+
+    By default λ = 1/√(log of the number of columns). Zhang, Lin, Zhang and Chang, "Exact
+    Recoverability of Robust PCA via Outlier Pursuit with Relatively Dense Outliers", AAAI 2015.
+    """
+    require_positive(lam=lam)
+    problem = pose(D, None, tol, device)
+    weights = {"lam": float(lam or 1 / math.sqrt(math.log(max(problem.shape[1], 2))))}
+    model = models.ColumnPcp(weights["lam"], axis=int(problem.transposed))
+    result = decompose(problem, model, weights, tol, max_iterations, warm_start)
+    return with_outliers(result, problem, tol)
+
+
+def solve(
+    method: Method, D: ArrayLike, *, sigma: float | None = None, **options: Any
+) -> Decomposition:
+    """Call a model by its command-line name. Only StablePCP uses `sigma`."""
+    if method == "stable-pcp":
+        return stable_pcp(D, sigma=sigma, **options)
+    others: dict[str, Any] = {"sqrt-pcp": sqrt_pcp, "pcp": pcp, "outlier-pursuit": outlier_pursuit}
+    if method not in others:
+        raise ValueError(f"method must be stable-pcp, {', '.join(others)}; not {method!r}")
+    return others[method](D, **options)
+
+
+def _lam(problem: Problem, lam: float | None) -> float:
+    return float(lam or 1 / math.sqrt(problem.share * max(problem.shape)))

@@ -1,0 +1,77 @@
+"""The seam between the engine and the processor that holds the arrays."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from vidrpca.frames import Array
+from vidrpca.solvers import kernels
+
+Sweep = Callable[[Callable[[slice], Any]], Any]
+"""Calls a function on every block of rows, and adds up what it returns."""
+
+_BLOCK_ENTRIES = 1 << 16  # a block and its products stay in the cache
+_FEWEST_BLOCK_ROWS = 512
+_MOST_BLOCK_COLUMNS = 256  # wider products are large enough for the BLAS's own threads
+_SHARES = 8  # fixed, so that sums are the same for any number of threads
+
+
+class Cpu:
+    """NumPy arrays, Numba kernels, and row blocks spread over as many threads as the BLAS has."""
+
+    xp: Any = np
+
+    def run(self, kernel: str, *arguments: Any) -> Any:
+        """Call a function of `kernels` on C-ordered blocks of one shape."""
+        real = arguments[0].dtype.type
+        flat = [
+            a.reshape(-1) if isinstance(a, np.ndarray) else a if a is None else real(a)
+            for a in arguments
+        ]
+        return getattr(kernels, kernel)(*flat)
+
+    def gram(self, block: Array, precise: bool) -> Array:
+        """blockᵀ·block in float64; its products are in float64 too when `precise`."""
+        block = block.astype(np.float64, copy=False) if precise else block
+        return (block.T @ block).astype(np.float64, copy=False)
+
+    def dot(self, a: Array, b: Array) -> float:
+        """Σ a·b, with no float32 sum longer than a row."""
+        if a.size <= 2 * _BLOCK_ENTRIES:
+            return float(np.vdot(a, b))
+        return float(np.vecdot(a, b).sum(dtype=np.float64))
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    @contextmanager
+    def sweeping(self, shape: tuple[int, int]) -> Iterator[Sweep]:
+        """The way to pass over matrices of this shape."""
+        rows, columns = shape
+        height = max(_BLOCK_ENTRIES // columns, _FEWEST_BLOCK_ROWS)
+        if rows < 2 * height or columns > _MOST_BLOCK_COLUMNS:
+            yield lambda work: work(slice(None))
+            return
+        count = -(-rows // (height * _SHARES)) * _SHARES if rows > _SHARES * height else 2
+        blocks = [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+        shares = [blocks[i::_SHARES] for i in range(min(_SHARES, count))]
+        threads = max((library["num_threads"] for library in _blas().info()), default=1)
+        if threads == 1:
+            yield lambda work: sum(_total(work, share) for share in shares)
+            return
+        with _blas().limit(limits=1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
+            yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
+
+
+def _total(work: Callable[[slice], Any], blocks: list[slice]) -> Any:
+    return sum(map(work, blocks))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,75 @@
+"""From a posed problem and a model to a result."""
+
+import warnings
+
+import numpy as np
+
+from vidrpca.solvers.engine import Certificate, Engine
+from vidrpca.solvers.models import Model
+from vidrpca.solvers.problem import Problem
+from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
+from vidrpca.solvers.start import start_cold, start_warm
+from vidrpca.solvers.workspace import Workspace
+
+
+def decompose(
+    problem: Problem,
+    model: Model,
+    weights: dict[str, float],
+    tol: float,
+    max_iterations: int,
+    warm_start: Decomposition | WarmStart | None,
+) -> Decomposition:
+    """Run the engine, in four matrices that become the four parts of the result."""
+    if max_iterations < 1:
+        raise ValueError(f"max_iterations must be at least 1, not {max_iterations}")
+    if isinstance(warm_start, Decomposition):
+        warm_start = warm_start.carried(np.arange(warm_start.low_rank.shape[1]))
+    device, data = problem.device, problem.data
+    with device.sweeping(data.shape) as sweep:
+        matrices = (device.xp.empty_like(data) for _ in range(4))
+        work = Workspace(device, sweep, data, problem.observed, *matrices)
+        rho = start_warm(work, problem, warm_start) if warm_start else start_cold(work, model)
+        engine = Engine(work, model, rho)
+        proof = engine.run(tol, int(max_iterations))
+        _split_residual(work, model.noise_bound(), proof, problem.unit)
+    if proof.gap > tol:
+        message = f"stopped after {engine.iterations} iterations at a gap of {proof.gap:.2e}"
+        warnings.warn(f"{message}, above tol={tol:g}", ConvergenceWarning, stacklevel=3)
+    values = engine.shrinkage.values[::-1] * problem.unit
+    right = engine.shrinkage.right[:, ::-1]
+    if problem.transposed:
+        right = work.low_rank @ (right / values).astype(data.dtype)
+    return Decomposition(
+        low_rank=problem.turned(work.low_rank),
+        sparse=problem.turned(work.scratch),
+        noise=problem.turned(work.state),
+        dual=problem.turned(work.dual),
+        objective=proof.primal * problem.unit,
+        gap=proof.gap,
+        converged=proof.gap <= tol,
+        iterations=engine.iterations,
+        rank=len(values),
+        singular_values=values,
+        right_vectors=right,
+        weights=weights,
+        rho=engine.rho / problem.unit,
+    )
+
+
+def _split_residual(work: Workspace, noise_bound: float, proof: Certificate, unit: float) -> None:
+    """Leave S in the scratch matrix, Z in the state and Y in the dual, all in D's units."""
+
+    def split(rows: slice) -> int:
+        sparse, noise = work.scratch[rows], work.state[rows]
+        if work.observed is not None:
+            sparse *= work.observed[rows]
+        work.device.xp.clip(sparse, -noise_bound, noise_bound, out=noise)
+        sparse -= noise
+        work.dual[rows] *= proof.dual_scale
+        if unit != 1:
+            for part in sparse, noise, work.low_rank[rows]:
+                part *= unit
+        return 0
+
+    work.sweep(split)

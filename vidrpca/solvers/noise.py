@@ -1,0 +1,42 @@
+"""Estimating the noise level, for StablePCP."""
+
+import numpy as np
+
+from vidrpca.solvers.problem import Problem
+
+_SAMPLE_ROWS = 2000
+_MOST_ROUNDS = 20
+_MEDIAN_OF_NORMAL = 0.6745  # the median of |z|
+_CLIP = 2.5  # residuals beyond this many σ are outliers
+_EDGE_MARGIN = 1.05
+
+
+def estimate_sigma(problem: Problem) -> float:
+    """The spread of the residuals from a robust low-rank fit to a sample of rows, in D's units.
+
+    Each round clips the outliers, keeps the singular values that stand above those of noise, and
+    corrects the residuals' median size for the freedom that the fit used.
+    """
+    stride = max(len(problem.data) // max(_SAMPLE_ROWS, 2 * problem.data.shape[1]), 1)
+    data = problem.device.to_host(problem.data[::stride]).astype(np.float64)
+    seen = np.ones(data.shape, bool)
+    if problem.observed is not None:
+        seen = problem.device.to_host(problem.observed[::stride])
+    if not data.any():
+        return 0.0
+    rows, columns = data.shape
+    edge = _EDGE_MARGIN * (rows**0.5 + columns**0.5)
+    fit, rank, sigma = np.zeros_like(data), 0, np.inf
+    for _ in range(_MOST_ROUNDS):
+        residual = (data - fit) * seen
+        sizes = np.abs(residual[seen])
+        freedom = max(1 - rank * (rows + columns - rank) / sizes.size, 0.1)
+        last, sigma = sigma, np.median(sizes) / _MEDIAN_OF_NORMAL / freedom**0.5
+        if abs(sigma - last) <= 0.01 * sigma:
+            break
+        cleaned = fit + residual.clip(-_CLIP * sigma, _CLIP * sigma)
+        squares, vectors = np.linalg.eigh(cleaned.T @ cleaned)
+        rank = min(int((squares > (edge * sigma) ** 2).sum()), columns // 2)
+        kept = vectors[:, columns - rank :]
+        fit = cleaned @ kept @ kept.T
+    return float(sigma) * problem.unit

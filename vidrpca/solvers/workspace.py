@@ -1,0 +1,28 @@
+"""The matrices of one solve."""
+
+from dataclasses import dataclass
+
+from vidrpca.frames import Array
+from vidrpca.solvers.device import Cpu, Sweep
+
+
+@dataclass
+class Workspace:
+    """C-ordered matrices of one shape and type, at least as tall as wide."""
+
+    device: Cpu
+    sweep: Sweep
+    data: Array
+    """D, with zeros for missing entries. Never written to."""
+    observed: Array | None
+    state: Array
+    """X, which converges to D − L + Y/ρ."""
+    scratch: Array
+    """The matrix to be shrunk; after a certified step, D − L."""
+    low_rank: Array
+    """L of the last certified step."""
+    dual: Array
+    """Y/ρ of the last certified step."""
+
+    def seen(self, rows: slice) -> Array | None:
+        return None if self.observed is None else self.observed[rows]
