@@ -1,0 +1,1 @@
+"""Residuals in; masks, boxes and events out."""

@@ -1,0 +1,61 @@
+"""The small pictures that are analysed, and the few image operations that they share.
+
+A picture is float32 of shape (3, h, w): luma from 0 to 255, and two chroma channels around 0, so
+that more light multiplies all three. A region is uint8 of shape (h, w), non-zero inside.
+"""
+
+from functools import cache
+
+import cv2
+import numba
+import numpy as np
+
+from vidrpca.frames import Array
+
+kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+DARK = 12.0
+"""Added to luma before a ratio is taken, so that noise in the dark is no change of light."""
+
+
+@cache
+def disc(radius: int) -> Array:
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return (x * x + y * y <= radius * radius + 1).astype(np.uint8)
+
+
+def grown(region: Array, radius: int) -> Array:
+    return cv2.dilate(region, disc(radius))
+
+
+def shrunk(region: Array, radius: int) -> Array:
+    return cv2.erode(region, disc(radius))
+
+
+def stretched(plane: Array, shape: tuple[int, ...]) -> Array:
+    """The plane, interpolated to the height and width that `shape` ends with."""
+    return cv2.resize(plane, (shape[-1], shape[-2]), interpolation=cv2.INTER_LINEAR)
+
+
+def halved(plane: Array) -> Array:
+    size = (max(plane.shape[1] // 2, 1), max(plane.shape[0] // 2, 1))
+    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+
+
+def halved_picture(picture: Array) -> Array:
+    return np.stack([halved(channel) for channel in picture])
+
+
+def local_mean(plane: Array, side: int) -> Array:
+    return cv2.blur(plane, (side, side))
+
+
+@kernel
+def distance(first: Array, second: Array) -> Array:
+    """How far apart two pictures are at each pixel, in grey levels."""
+    result = np.empty(first.shape[1:], np.float32)
+    for y in range(first.shape[1]):
+        for x in range(first.shape[2]):
+            chroma = abs(first[1, y, x] - second[1, y, x]) + abs(first[2, y, x] - second[2, y, x])
+            result[y, x] = abs(first[0, y, x] - second[0, y, x]) + chroma + chroma
+    return result

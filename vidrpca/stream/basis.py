@@ -1,0 +1,45 @@
+"""Each window's convex solve, and the temporal basis that it gives: how the light changes."""
+
+import warnings
+
+import numpy as np
+
+from vidrpca.frames import Array
+from vidrpca.runlog import WindowRecord
+from vidrpca.settings import Settings
+from vidrpca.solvers import Decomposition, solve
+
+GAP = 1e-3
+MOST_COMPONENTS = 5
+FAINTEST = 0.6
+"""Root mean square, in grey levels, below which a component of L is not worth lifting."""
+
+
+class WindowSolver:
+    """Solves one shot's windows in turn, each from the solution of the one before."""
+
+    def __init__(self, settings: Settings, levels_per_unit: float) -> None:
+        self._settings = settings
+        self._sigma = None if settings.sigma is None else settings.sigma * levels_per_unit
+        self._last: Decomposition | None = None
+
+    def basis(self, matrix: Array, earlier: Array, first_frame: int) -> tuple[Array, WindowRecord]:
+        """The leading right singular vectors of L, as (columns, rank)."""
+        with warnings.catch_warnings(action="ignore"):  # the report has each window's gap
+            result = self._last = solve(
+                self._settings.method,
+                matrix,
+                sigma=self._sigma,
+                tol=self._settings.tol or GAP,
+                warm_start=None if self._last is None else self._last.carried(earlier),
+            )
+        low_rank = result.low_rank.astype(np.float64)
+        energies, vectors = np.linalg.eigh(low_rank.T @ low_rank)
+        visible = np.count_nonzero(energies > FAINTEST**2 * matrix.size)
+        rank = min(int(visible), MOST_COMPONENTS)
+        columns = matrix.shape[1]
+        vectors = vectors[:, ::-1][:, :rank] if rank else np.full((columns, 1), columns**-0.5)
+        record = WindowRecord(
+            first_frame, len(matrix), columns, vectors.shape[1], result.iterations, result.gap
+        )
+        return np.ascontiguousarray(vectors, np.float32), record

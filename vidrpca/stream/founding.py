@@ -1,0 +1,82 @@
+"""A first guess at the empty scene, from frames that may all have objects in them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from vidrpca.detect.pictures import disc, distance, halved_picture, kernel, local_mean, stretched
+from vidrpca.frames import Array
+from vidrpca.stream.ghosts import find_ghosts
+from vidrpca.stream.relight import log_gain, relit
+
+AGREEMENT = 7.0
+"""Grey levels within which two frames show the same thing, above the noise."""
+GHOST_ROUNDS = 2
+
+
+def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
+    """The scene in the first picture's light, and each picture's weight in it: (n, h, w).
+
+    Each place takes what most frames agree on, unless the ghost test prefers something rarer.
+    """
+    evened = [relit(p, -_overall(log_gain(p, pictures[0]))) for p in pictures]
+    small = np.stack([halved_picture(picture) for picture in evened])
+    tolerance = AGREEMENT + 1.5 * _noise(small)
+    support, likeness = _support(small, tolerance)
+    best = np.stack([local_mean(votes, 5) for votes in support + likeness]).argmax(axis=0)
+    scene = np.take_along_axis(small, best[None, None], axis=0)[0]
+    for _ in range(GHOST_ROUNDS):
+        if not _remove_ghosts(scene, small, support, tolerance):
+            break
+    misfits = [cv2.dilate(local_mean(distance(s, scene), 3), disc(1)) for s in small]
+    closeness = (1 + (np.stack(misfits) / tolerance) ** 2) ** -3
+    weights = np.stack([stretched(w, evened[0].shape) for w in closeness / closeness.sum(axis=0)])
+    total = np.zeros_like(evened[0])
+    for weight, picture in zip(weights, evened, strict=True):
+        total += weight * picture
+    return total, weights
+
+
+def _overall(gain: Array) -> Array:
+    """Drop the detail of a gain field, in which chance likenesses between objects show."""
+    return cv2.blur(cv2.medianBlur(gain, 5), (9, 9))
+
+
+def _noise(small: Array) -> float:
+    steps = np.abs(np.diff(small[:, 0, ::4, ::4], axis=0))
+    return float(np.percentile(steps, 30)) * 2 if steps.size else 0.0
+
+
+def _support(small: Array, tolerance: float) -> Array:
+    """For each frame and place, how many other frames show the same there."""
+    support = np.zeros((len(small), 2, *small.shape[2:]), np.float32)
+    for i in range(len(small)):
+        for j in range(i):
+            _vote(local_mean(distance(small[i], small[j]), 3), tolerance, support[i], support[j])
+    return support[:, 0], support[:, 1]
+
+
+@kernel
+def _vote(apart: Array, tolerance: float, first: Array, second: Array) -> None:
+    for y in range(apart.shape[0]):
+        for x in range(apart.shape[1]):
+            vote = min(max(2 - 2 * apart[y, x] / tolerance, 0.0), 1.0)
+            first[0, y, x] += vote
+            second[0, y, x] += vote
+        for x in range(apart.shape[1]):
+            vote = 0.2 * max(1 - apart[y, x] / (8 * tolerance), 0.0)
+            first[1, y, x] += vote
+            second[1, y, x] += vote
+
+
+def _remove_ghosts(scene: Array, small: Array, support: Array, tolerance: float) -> bool:
+    changed = False
+    for picture, votes in zip(small, support, strict=True):
+        rival = (distance(picture, scene) > 1.5 * tolerance) & (votes > 0.4)
+        regions = cv2.morphologyEx(rival.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
+        ghosts = find_ghosts(picture, scene, cv2.morphologyEx(regions, cv2.MORPH_OPEN, disc(1)))
+        if ghosts.any():
+            np.copyto(scene, picture, where=ghosts.view(bool))
+            changed = True
+    return changed

@@ -1,0 +1,72 @@
+"""The columns of each window's matrix: a few dozen pictures from the surrounding minutes."""
+
+import numpy as np
+
+from vidrpca.frames import Array
+
+COLUMNS = 32
+SAMPLED_ROWS = (1024, 256, 256)
+"""How many pixels of luma and of each chroma channel the convex solve sees."""
+LONGEST_STAY = 300.0
+"""Seconds after which a column goes, however unlike the others it is."""
+KEPT_RECENT = 10
+"""The newest columns always stay, since the frames around them have yet to be rendered."""
+
+
+def sampled_rows(shape: tuple[int, ...]) -> Array:
+    """Indices into a flattened picture, luma first; the same on every run."""
+    pixels = shape[-2] * shape[-1]
+    random = np.random.default_rng(0)
+    picks = (random.choice(pixels, min(count, pixels), replace=False) for count in SAMPLED_ROWS)
+    return np.concatenate([channel * pixels + np.sort(pick) for channel, pick in enumerate(picks)])
+
+
+class Memory:
+    """Pictures in fixed slots, so that a solve can start from the last one's columns."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.rows = sampled_rows(shape)
+        self._slots = np.empty((COLUMNS, *shape), np.float32)
+        self._samples = np.empty((COLUMNS, len(self.rows)), np.float32)
+        self._times: list[float] = []
+        self._order: list[int] = []
+        self._unsolved: set[int] = set()
+
+    @property
+    def pictures(self) -> Array:
+        return self._slots[: len(self._times)]
+
+    def add(self, picture: Array, time: float) -> None:
+        slot = len(self._times)
+        if slot < COLUMNS:
+            self._times.append(time)
+        else:
+            slot = self._most_redundant(time)
+            self._order.remove(slot)
+        self._slots[slot], self._times[slot] = picture, time
+        self._samples[slot] = picture.ravel()[self.rows]
+        self._order.append(slot)
+        self._unsolved.add(slot)
+
+    def resample(self) -> None:
+        """Take note of changes made to `pictures`."""
+        count = len(self._times)
+        self._samples[:count] = self.pictures.reshape(count, -1)[:, self.rows]
+
+    def take_matrix(self) -> tuple[Array, Array]:
+        """The sampled rows of all columns, and each column's index when last taken, or -1."""
+        count = len(self._times)
+        earlier = np.array([-1 if slot in self._unsolved else slot for slot in range(count)])
+        self._unsolved.clear()
+        return np.ascontiguousarray(self._samples[:count].T), earlier
+
+    def _most_redundant(self, now: float) -> int:
+        """The column to drop. Rare lights stay, so that they are known when they return."""
+        candidates = self._order[:-KEPT_RECENT]
+        ages = np.maximum(now - np.array(self._times)[candidates], 0)
+        if ages.max() > LONGEST_STAY:
+            return candidates[int(ages.argmax())]
+        samples = self._samples[:, ::4]
+        apart = np.abs(samples[candidates, None] - samples).mean(axis=2)
+        apart[np.arange(len(candidates)), candidates] = np.inf
+        return candidates[int(np.argmin((apart.min(axis=1) + 1) / np.sqrt(ages + 1)))]

@@ -1,0 +1,182 @@
+"""Where the camera points, measured on textured patches of a reference picture.
+
+A pose is the 2 × 3 similarity that takes reference pixels to frame pixels; None means unmoved.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vidrpca.detect.pictures import halved, kernel
+from vidrpca.frames import Array
+
+RADIUS = 5
+GRID = 9
+"""One patch comes from each cell of a grid, so that no one object holds most of them."""
+LEAST_TEXTURE = 3.0
+"""Mean squared gradient in a patch's weaker direction."""
+LEAST_CORRELATION = 0.75
+LEAST_PATCHES = 5
+STILL = 0.2
+"""Pixels that a patch may seem to move by noise alone."""
+STILL_SHARE = 0.4
+"""This share of the found patches at rest proves a still camera: the rest are on objects."""
+
+IDENTITY = np.eye(2, 3)
+
+
+class Fix(NamedTuple):
+    pose: Array | None
+    matched: float
+    """The share of patches that agree on the pose; 0 when the view is not recognised."""
+
+
+class Landmarks:
+    """The patches of one reference picture."""
+
+    def __init__(self, luma: Array) -> None:
+        self._luma = luma
+        self._points = _textured_points(luma)
+
+    @property
+    def usable(self) -> bool:
+        return len(self._points) >= 2 * LEAST_PATCHES
+
+    def locate(self, luma: Array, guess: Array | None = None) -> Fix:
+        if not self.usable:
+            return Fix(None, 1.0)
+        fix = self._refine(luma, guess)
+        if fix.matched < (0.5 if fix.pose is not None else 0.2):
+            fix = max(fix, self._refine(luma, self._coarse_pose(luma)), key=lambda f: f.matched)
+        return fix
+
+    def _refine(self, luma: Array, guess: Array | None) -> Fix:
+        points = self._points
+        guess = IDENTITY if guess is None else guess
+        found = points @ guess[:, :2].T + guess[:, 2]
+        seen = _follow(self._luma, luma, points, found) > LEAST_CORRELATION
+        points, found = points[seen], found[seen]
+        if len(points) < LEAST_PATCHES:
+            return Fix(None, 0.0)
+        moves = found - points
+        resting = np.count_nonzero(np.hypot(moves[:, 0], moves[:, 1]) < STILL)
+        if resting >= STILL_SHARE * len(points):
+            return Fix(None, len(points) / len(seen))
+        pose, agree = cv2.estimateAffinePartial2D(
+            points.astype(np.float64), found, ransacReprojThreshold=1.0, maxIters=100
+        )
+        if pose is None or agree.sum() < max(LEAST_PATCHES, len(points) / 3):
+            return Fix(None, 0.0)
+        moved = travel(pose, luma.shape) > 2 * STILL
+        return Fix(pose if moved else None, agree.sum() / len(seen))
+
+    def _coarse_pose(self, luma: Array) -> Array:
+        reference, frame = halved(self._luma), halved(luma)
+        window = cv2.createHanningWindow(frame.shape[::-1], cv2.CV_32F)
+        (x, y), _ = cv2.phaseCorrelate(reference, frame, window)
+        return np.array([[1, 0, 2 * x], [0, 1, 2 * y]], np.float64)
+
+
+def corner_moves(pose: Array | None, shape: tuple[int, ...]) -> Array:
+    """How the pose moves the picture's four corners, in pixels: (4, 2)."""
+    if pose is None:
+        return np.zeros((4, 2))
+    height, width = shape[-2:]
+    corners = np.array([[0, 0, 1], [width, 0, 1], [0, height, 1], [width, height, 1]])
+    return corners @ (pose - IDENTITY).T
+
+
+def travel(pose: Array | None, shape: tuple[int, ...]) -> float:
+    return 0.0 if pose is None else float(np.abs(corner_moves(pose, shape)).max())
+
+
+def warped(plane: Array, pose: Array | None, shape: tuple[int, ...], *, back: bool) -> Array:
+    """A plane of any size moved into the reference's position, or `back` into the frame's.
+
+    `shape` is that of the pictures on which the pose was measured.
+    """
+    if pose is None:
+        return plane
+    height, width = plane.shape[:2]
+    scale = np.array([width / shape[-1], height / shape[-2]])
+    linear = pose[:, :2] * scale[:, None] / scale
+    matrix = np.column_stack([linear, pose[:, 2] * scale])
+    flags = cv2.INTER_LINEAR | (0 if back else cv2.WARP_INVERSE_MAP)
+    return cv2.warpAffine(
+        plane, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+def aligned(picture: Array, pose: Array | None) -> Array:
+    if pose is None:
+        return picture
+    return np.stack([warped(channel, pose, picture.shape, back=False) for channel in picture])
+
+
+def unseen(pose: Array, shape: tuple[int, ...]) -> Array:
+    """The part of the reference that a frame with this pose does not show: bool (h, w)."""
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(np.ones(shape[-2:], np.uint8), pose, shape[:-3:-1], flags=flags) == 0
+
+
+def _textured_points(luma: Array) -> Array:
+    """The best corner of each grid cell, as (x, y)."""
+    margin = RADIUS + 2
+    height, width = ((side - 2 * margin) // GRID for side in luma.shape)
+    if min(height, width) < 2:
+        return np.empty((0, 2), np.int64)
+    # OpenCV's 3 × 3 Sobel is scaled to twice the gradient, and so its square to four times.
+    texture = cv2.cornerMinEigenVal(cv2.blur(luma, (3, 3)), 2 * RADIUS - 1) / 4
+    cells = texture[margin : margin + GRID * height, margin : margin + GRID * width]
+    cells = cells.reshape(GRID, height, GRID, width).swapaxes(1, 2).reshape(GRID * GRID, -1)
+    row, column = np.divmod(np.arange(GRID * GRID), GRID)
+    y, x = np.divmod(cells.argmax(axis=1), width)
+    points = np.column_stack([column * width + x, row * height + y]) + margin
+    return points[cells.max(axis=1) > LEAST_TEXTURE]
+
+
+@kernel
+def _follow(reference: Array, luma: Array, points: Array, found: Array) -> Array:
+    """Move each of `found` onto its patch by Lucas-Kanade, blind to gain; return correlations."""
+    correlations = np.zeros(len(points))
+    count = (2 * RADIUS + 1) ** 2
+    for p in range(len(points)):
+        px, py = points[p, 0], points[p, 1]
+        for _ in range(8):
+            x0, y0 = int(np.floor(found[p, 0])), int(np.floor(found[p, 1]))
+            correlations[p] = 0
+            if not RADIUS <= x0 < luma.shape[1] - RADIUS - 1:
+                break
+            if not RADIUS <= y0 < luma.shape[0] - RADIUS - 1:
+                break
+            fx, fy = found[p, 0] - x0, found[p, 1] - y0
+            a = b = aa = bb = ab = u = v = uu = vv = uv = ua = va = ub = vb = 0.0
+            for j in range(-RADIUS, RADIUS + 1):
+                for i in range(-RADIUS, RADIUS + 1):
+                    y, x = y0 + j, x0 + i
+                    upper = luma[y, x] + fx * (luma[y, x + 1] - luma[y, x])
+                    lower = luma[y + 1, x] + fx * (luma[y + 1, x + 1] - luma[y + 1, x])
+                    now = upper + fy * (lower - upper)
+                    y, x = py + j, px + i
+                    then = np.float64(reference[y, x])
+                    gx = (reference[y, x + 1] - reference[y, x - 1]) / 2
+                    gy = (reference[y + 1, x] - reference[y - 1, x]) / 2
+                    a, b, u, v = a + then, b + now, u + gx, v + gy
+                    aa, bb, ab = aa + then * then, bb + now * now, ab + then * now
+                    uu, vv, uv = uu + gx * gx, vv + gy * gy, uv + gx * gy
+                    ua, va, ub, vb = ua + gx * then, va + gy * then, ub + gx * now, vb + gy * now
+            aa, bb, ab = aa - a * a / count, bb - b * b / count, ab - a * b / count
+            determinant = uu * vv - uv * uv
+            if bb < 1 or aa < 1 or determinant < 1:
+                break
+            correlations[p] = ab / np.sqrt(aa * bb)
+            gain = np.sqrt(aa / bb)
+            ex = gain * (ub - u * b / count) - (ua - u * a / count)
+            ey = gain * (vb - v * b / count) - (va - v * a / count)
+            dx, dy = (vv * ex - uv * ey) / determinant, (uu * ey - uv * ex) / determinant
+            found[p, 0] -= dx
+            found[p, 1] -= dy
+            if abs(dx) + abs(dy) < 0.1:
+                break
+    return correlations

@@ -1,0 +1,40 @@
+"""The low-rank background of one window: a few pictures, of which each frame shows a mix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidrpca.frames import Array
+from vidrpca.stream.lift import robust_fit
+
+
+class Light(NamedTuple):
+    """One frame's place in a subspace."""
+
+    mix: Array
+    samples: Array
+    """Its background at the sampled rows, which means the same in any subspace."""
+    misfit: float
+    """The share of the sampled rows that it does not explain."""
+
+
+class Subspace:
+    def __init__(self, components: Array, rows: Array, typical: Array) -> None:
+        """`components` is (rank, 3, h, w), and `rows` indexes a flattened picture."""
+        self._shape = components.shape[1:]
+        self._components = components.reshape(len(components), -1)
+        self._rows, self._typical = rows, typical.ravel()[rows]
+        # Exposure control also lifts or lowers black, so a level of luma is always in the span.
+        level = (rows < components[0, 0].size).astype(np.float32)
+        self._design = np.vstack([self._components[:, rows], level])
+        self._projection = np.linalg.pinv(self._design.astype(np.float64)).astype(np.float32)
+
+    def light(self, picture: Array, near: Light | None) -> Light:
+        start = (self._typical if near is None else near.samples) @ self._projection
+        mix, misfit = robust_fit(self._design, picture.ravel()[self._rows], start)
+        return Light(mix, mix @ self._design, misfit)
+
+    def render(self, light: Light) -> Array:
+        picture = np.dot(light.mix[:-1], self._components).reshape(self._shape)
+        picture[0] += light.mix[-1]
+        return picture
