@@ -1,3 +1,55 @@
-"""Streaming robust PCA for video from a fixed camera."""
+"""Streaming robust PCA for video from a fixed camera.
+
+Each name is imported when it is first used, so that the command line starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from vidrpca.errors import VidrpcaError
+
+if TYPE_CHECKING:
+    from vidrpca.jobs.api import SeparatedFrame, separate
+    from vidrpca.jobs.subtractor import Subtractor
+    from vidrpca.media.faces import load_faces
+    from vidrpca.solvers import (
+        ConvergenceWarning,
+        Decomposition,
+        outlier_pursuit,
+        pcp,
+        sqrt_pcp,
+        stable_pcp,
+    )
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "Decomposition",
+    "SeparatedFrame",
+    "Subtractor",
+    "VidrpcaError",
+    "load_faces",
+    "outlier_pursuit",
+    "pcp",
+    "separate",
+    "sqrt_pcp",
+    "stable_pcp",
+]
+
+_HOMES = {
+    "SeparatedFrame": "jobs.api",
+    "separate": "jobs.api",
+    "Subtractor": "jobs.subtractor",
+    "load_faces": "media.faces",
+}
+
+if not TYPE_CHECKING:  # a type checker would take every misspelt name for a real one
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'vidrpca' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"vidrpca.{_HOMES.get(name, 'solvers')}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

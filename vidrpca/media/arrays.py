@@ -73,7 +73,9 @@ class ArraySource(Source):
                 f"{self._label(index)} is {array.shape} {array.dtype}, "
                 f"but the first is {self._shape} {self._dtype}"
             )
-        array = np.array(array, order="C") if borrowed else np.require(array, requirements="CW")
+        array = (
+            np.array(array, order="C") if borrowed else np.require(array, requirements=["C", "W"])
+        )
         if self.options.scale != 1:
             method = cv2.INTER_AREA if self.options.scale < 1 else cv2.INTER_LINEAR
             array = cv2.resize(array, (self.format.width, self.format.height), interpolation=method)

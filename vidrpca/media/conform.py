@@ -1,7 +1,7 @@
 """Brings decoded pictures into one format: upright, with square pixels, at one size."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import av
 import cv2
@@ -89,7 +89,7 @@ def plane_views(picture: av.VideoFrame) -> Planes:
     """A planar picture's own memory, which the views keep alive."""
     dtype = np.uint8 if picture.format.components[0].bits == 8 else np.uint16
     return tuple(
-        np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
+        np.frombuffer(cast(bytes, plane), dtype).reshape(plane.height, -1)[:, : plane.width]
         for plane in picture.planes
     )
 

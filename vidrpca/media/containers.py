@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 
 from vidrpca.errors import VidrpcaError
@@ -74,8 +75,17 @@ def video_stream(name: str, container: InputContainer) -> av.VideoStream:
 
 def has_timestamps(container: InputContainer) -> bool:
     """Raw streams and multipart JPEG have none, although FFmpeg may make some up."""
-    format = container.format
-    return not format.flags & av.format.Flags.no_timestamps.value and format.name != "mpjpeg"
+    return Flags.no_timestamps not in _flags(container) and container.format.name != "mpjpeg"
+
+
+def has_loose_clock(container: InputContainer) -> bool:
+    """Whether timestamps may start anywhere and jump, as in MPEG-TS, or are missing."""
+    return bool(_flags(container) & (Flags.ts_discont | Flags.no_timestamps))
+
+
+def _flags(container: InputContainer) -> Flags:
+    known = Flags.ts_discont | Flags.no_timestamps
+    return Flags(container.format.flags & cast(int, known.value))
 
 
 def frame_rate(stream: av.VideoStream, timed: bool) -> Fraction:

@@ -10,13 +10,18 @@ from typing import NamedTuple
 
 import av
 
-from vidrpca.media.containers import GIVE_UP_AFTER, open_file, read_packets, video_stream
+from vidrpca.media.containers import (
+    GIVE_UP_AFTER,
+    has_loose_clock,
+    open_file,
+    read_packets,
+    video_stream,
+)
 from vidrpca.media.timeline import Timeline
 
 REORDERING = 32
 """Frames by which a packet's timestamp may lag behind an earlier packet's."""
 LANDMARK_SPACING = 1.0
-SEEK_BY_BYTES = av.format.Flags.ts_discont.value | av.format.Flags.no_timestamps.value
 
 
 class Landmark(NamedTuple):
@@ -98,7 +103,7 @@ class Cursor:
 
     def _seek(self, mark: Landmark) -> None:
         self._moved = True
-        if mark.timestamp is None or self.container.format.flags & SEEK_BY_BYTES:
+        if mark.timestamp is None or has_loose_clock(self.container):
             self.container.seek(mark.position, unsupported_byte_offset=True)
         else:
             self.container.seek(mark.timestamp, stream=self.stream)

@@ -66,6 +66,14 @@ class DamageMeter:
         self._cut_off = self._frames_cut_off(container, stream, last_packets)
         self._unfinished = unfinished
 
+    def interrupted(self) -> None:
+        """The gap before the next picture is counted elsewhere."""
+        self._next_time = None
+
+    def abandoned(self) -> None:
+        """The reading was stopped, so an early end is no loss."""
+        self._unfinished, self._cut_off = False, 0
+
     def ended(self) -> None:
         """The last picture was wanted, so what is missing after it is a loss."""
         self._log.truncated = self._unfinished or self._cut_off > 0

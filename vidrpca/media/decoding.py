@@ -11,7 +11,7 @@ from av.video.reformatter import VideoReformatter
 
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
-from vidrpca.media.conform import Conformer, pixel_aspect
+from vidrpca.media.conform import Conformer
 from vidrpca.media.containers import frame_rate, has_timestamps
 from vidrpca.media.damage import DamageMeter
 from vidrpca.media.deinterlace import deinterlaced
@@ -60,15 +60,17 @@ class VideoSource(Source):
         timed = has_timestamps(container) and bool(stream.time_base)
         self.rate = as_rate(self.options.fps) if self.options.fps else frame_rate(stream, timed)
         self._timed = timed and not self.options.fps
-        tick = stream.time_base if self._timed and stream.time_base else 1 / self.rate
-        self.time_base = tick if tick >= FINEST_TIME_BASE else MPEG_TIME_BASE
-        self._timeline = Timeline(tick, 1 / (self.rate * tick))
+        self._count_time_in(stream.time_base if self._timed and stream.time_base else 1 / self.rate)
         self._meter = DamageMeter(self.log, self.fps)
 
-    def _adopt_format(self, stream: av.VideoStream, first: av.VideoFrame | None) -> av.VideoFrame:
+    def _count_time_in(self, tick: Fraction) -> None:
+        self.time_base = tick if tick >= FINEST_TIME_BASE else MPEG_TIME_BASE
+        self._timeline = Timeline(tick, 1 / (self.rate * tick))
+
+    def _adopt_format(self, aspect: float, first: av.VideoFrame | None) -> av.VideoFrame:
         if first is None:
             raise VidrpcaError(f"{self.name}: no frame can be decoded: the video is damaged")
-        self._conformer = Conformer(self.name, first, pixel_aspect(stream), self.options.scale)
+        self._conformer = Conformer(self.name, first, aspect, self.options.scale)
         self.format = self._conformer.format
         return first
 
@@ -118,3 +120,13 @@ class VideoSource(Source):
     def _fresh_timeline(self, origin: int | None) -> Timeline:
         """A timeline that places the timestamp `origin` at 0."""
         return replace(self._timeline, offset=None if origin is None else -origin, latest=None)
+
+    def _count_frames(self, container: InputContainer, stream: av.VideoStream) -> int | None:
+        total = stream.frames
+        if not total and container.duration and self._timed:
+            total = round(container.duration / av.time_base * self.fps)
+        if total <= 0:
+            return None
+        if self.options.end is not None:
+            total = min(total, self._frames_before(self.options.end))
+        return max(total - self._frames_before(self.options.start), 1)

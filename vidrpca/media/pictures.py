@@ -77,20 +77,21 @@ def scaled_side(side: int, factor: float) -> int:
     return side if factor == 1 else max(2, 2 * round(side * factor / 2))
 
 
-def to_picture(planes: Planes, format: PictureFormat) -> Array:
+def to_picture(planes: Planes, format: PictureFormat, signed: bool = False) -> Array:
     """Planes as a new (h, w) grey or (h, w, 3) RGB array.
 
     Grey and RGB data keep their type. YUV becomes uint8, or float32 on the same scale if the
-    planes are unrounded; those are not clipped, so layers that add up still do.
+    planes are unrounded; those are not clipped, so layers that add up still do. `signed` planes
+    are a difference between two pictures.
     """
     if format.space == "yuv":
-        return _yuv_to_rgb(planes, format)
+        return _yuv_to_rgb(planes, format, signed)
     if format.space == "bgr":
         return cv2.cvtColor(planes[0], cv2.COLOR_BGR2RGB)
     return planes[0].copy()
 
 
-def _yuv_to_rgb(planes: Planes, format: PictureFormat) -> Array:
+def _yuv_to_rgb(planes: Planes, format: PictureFormat, signed: bool) -> Array:
     height, width = planes[0].shape
     across, down = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}[format.chroma]
     chroma = [
@@ -98,7 +99,7 @@ def _yuv_to_rgb(planes: Planes, format: PictureFormat) -> Array:
         for plane in planes[1:]
     ]
     packed = cv2.merge([planes[0], *(plane[:height, :width] for plane in chroma)])
-    rgb = cv2.transform(packed, _rgb_matrix(format))
+    rgb = cv2.transform(packed, _rgb_matrix(format)[:, : 3 if signed else 4])
     return cv2.convertScaleAbs(rgb) if rgb.dtype == np.uint16 else rgb
 
 

@@ -87,6 +87,9 @@ class Source(ABC):
     def close(self) -> None:
         """Release the input. No other thread may be reading it."""
 
+    def unblock(self) -> None:  # noqa: B027 (only live sources ever wait)
+        """End an iteration that is waiting for a frame. Any thread may call it."""
+
     def __enter__(self) -> Self:
         return self
 

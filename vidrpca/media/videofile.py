@@ -10,6 +10,8 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from vidrpca.frames import Frame
+from vidrpca.media.conform import pixel_aspect
+from vidrpca.media.containers import has_loose_clock
 from vidrpca.media.cursor import Cursor, Landmark
 from vidrpca.media.decoding import VideoSource, decode
 from vidrpca.media.options import ReadOptions
@@ -56,9 +58,9 @@ class VideoFile(VideoSource):
     def _begin(self) -> Iterator[Frame]:
         cursor = self._cursor
         self._adopt_timing(cursor.container, cursor.stream)
-        self.expected_frames = self._count_frames()
+        self.expected_frames = self._count_frames(cursor.container, cursor.stream)
         pictures = self._decode(None)
-        first = self._adopt_format(cursor.stream, next(pictures, None))
+        first = self._adopt_format(pixel_aspect(cursor.stream), next(pictures, None))
         self._origin = self._timestamp(first)
         cursor.keep_time(self._fresh_timeline(self._origin), self._timed)
         pictures, first_number = chain([first], pictures), 0
@@ -90,18 +92,7 @@ class VideoFile(VideoSource):
 
     def _first_stamp(self) -> Fraction:
         """Outputs keep a late start, unless they are an excerpt or the clock is a broadcast's."""
-        arbitrary = self._cursor.container.format.flags & av.format.Flags.ts_discont.value
+        arbitrary = has_loose_clock(self._cursor.container)
         if self._origin is None or self.options.start or arbitrary:
             return Fraction(0)
         return max(self._origin, 0) * self._timeline.time_base
-
-    def _count_frames(self) -> int | None:
-        container, stream = self._cursor.container, self._cursor.stream
-        total = stream.frames
-        if not total and container.duration and self._timed:
-            total = round(container.duration / av.time_base * self.fps)
-        if total <= 0:
-            return None
-        if self.options.end is not None:
-            total = min(total, self._frames_before(self.options.end))
-        return max(total - self._frames_before(self.options.start), 1)

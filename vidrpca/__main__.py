@@ -1,0 +1,6 @@
+"""`python -m vidrpca`."""
+
+from vidrpca.cli.main import program
+
+if __name__ == "__main__":
+    program()

@@ -1,0 +1,70 @@
+"""Messages, the progress bar and signals."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+from typing import Any
+
+COMPILING = "compiling the kernels; this takes some seconds, on the first run only"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def say(message: str) -> None:
+    """One line on standard error, whatever characters a file's name holds."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    with suppress(OSError):  # a closed standard error must not cost the outputs
+        print(f"vidrpca: {line}", file=sys.stderr, flush=True)
+
+
+class ProgressBar:
+    """Frames a second and time left, on a terminal only."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+        self._wanted = not quiet and sys.stderr.isatty()
+        self._bar: Any = None
+
+    def update(self, done: int, total: int | None) -> None:
+        if not self._wanted:
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=total, unit=" frames", dynamic_ncols=True, leave=False)
+        self._bar.update(done - self._bar.n)
+
+    def say(self, message: str) -> None:
+        """A remark above the bar, unless quiet."""
+        if not self._quiet:
+            if self._bar is not None:
+                self._bar.clear()
+            say(message)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+class Stop(threading.Event):
+    """Set by Ctrl-C or SIGTERM."""
+
+    status = 0
+    """The exit status that says which it was."""
+
+    @contextmanager
+    def on_signals(self) -> Iterator[None]:
+        before = [signal.signal(number, self._handle) for number in STOP_SIGNALS]
+        try:
+            yield
+        finally:
+            for number, handler in zip(STOP_SIGNALS, before, strict=True):
+                signal.signal(number, handler)
+
+    def _handle(self, number: int, _: FrameType | None) -> None:
+        # A repeat is ignored: wrappers such as `timeout` pass on a signal that the group got too.
+        if not self.status:
+            self.status = 128 + number
+            self.set()

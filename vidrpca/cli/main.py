@@ -1,0 +1,51 @@
+"""The `vidrpca` program: picks the command, and turns its errors into one line."""
+
+import importlib
+import os
+import signal
+import sys
+
+from vidrpca.cli.console import say
+from vidrpca.errors import VidrpcaError
+
+COMMANDS = ("batch", "faces")
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run a command and return its exit status. Set VIDRPCA_DEBUG to see tracebacks."""
+    argv = sys.argv[1:] if argv is None else argv
+    command, *arguments = argv if _has_command(argv) else ["video", *argv]
+    try:
+        status: int = importlib.import_module(f"vidrpca.cli.{command}").main(arguments)
+    except KeyboardInterrupt:
+        say("interrupted")
+        return 128 + signal.SIGINT
+    except Exception as error:
+        if os.environ.get("VIDRPCA_DEBUG"):
+            raise
+        say(_explain(error))
+        return 1
+    return status
+
+
+def program() -> None:
+    """The entry point of the installed command."""
+    status = main()
+    if _has_command(sys.argv[1:]):
+        sys.exit(status)
+    # All files are closed. Unloading the libraries is slow, and a thread may be left in a solve.
+    os._exit(status)
+
+
+def _has_command(argv: list[str]) -> bool:
+    return bool(argv) and argv[0] in COMMANDS
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, VidrpcaError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory; try a smaller --window or --scale"
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return f"unexpected {type(error).__name__}: {error} (VIDRPCA_DEBUG=1 shows where)"

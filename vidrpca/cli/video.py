@@ -1,0 +1,152 @@
+"""`vidrpca INPUT`: split one video or live source."""
+
+import argparse
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+
+from vidrpca import __version__
+from vidrpca.cli import options
+from vidrpca.cli.console import COMPILING, ProgressBar, Stop, say
+from vidrpca.jobs.job import Outputs, Summary, VideoJob
+from vidrpca.media.addresses import PIPE, is_address, redact
+from vidrpca.media.options import Quality, ReadOptions
+from vidrpca.settings import Settings
+
+DESCRIPTION = """\
+Split a fixed camera's video into background and foreground by robust PCA.
+
+other commands:
+  vidrpca batch INPUT... --out DIR   many clips, with a summary page
+  vidrpca faces DIR --out DIR        remove shadows from photos of a face"""
+
+EXAMPLES = """\
+examples:
+  vidrpca gate.mp4                          writes gate_bg.mp4 and gate_fg.mp4
+  vidrpca gate.mp4 --out bg.mp4 fg.mp4 --mask masks
+  vidrpca gate.mp4 --events events.csv --roi "0,300 640,300 640,720 0,720"
+  vidrpca thermal.tif --fps 9 --exact --out L.npy S.npy
+  vidrpca rtsp://camera.example/stream --out bg.mp4 fg.mp4 --segment 1h
+  vidrpca gate.mp4 --preview - | ffplay -"""
+
+OUTPUT_KINDS = """\
+A picture output is a video (.mp4 .mov .mkv .webm .avi .ts), a stack (.tif),
+unrounded values (.npy), a folder of PNGs (no extension), or - for a pipe."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = options.Parser(
+        prog="vidrpca",
+        usage="vidrpca INPUT [--out BG FG] [options]",
+        description=DESCRIPTION,
+        epilog=EXAMPLES,
+    )
+    add = parser.add_argument
+    add(
+        "input",
+        metavar="INPUT",
+        help="a video, a folder of images, a .npy or TIFF stack, an rtsp:// or http:// address, "
+        "a camera device, or - for standard input",
+    )
+    add("--version", action="version", version=f"vidrpca {__version__}")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add("--threads", type=options.count, metavar="N", help="cores to use (default: all)")
+    _add_output_options(parser)
+    options.add_reading_options(parser)
+    options.add_object_options(parser)
+    _add_live_options(parser)
+    options.add_solver_options(parser)
+    options.add_encoder_options(parser)
+    return parser
+
+
+def _add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("outputs", OUTPUT_KINDS).add_argument
+    add("--out", nargs=2, metavar=("BG", "FG"), help="the background and the foreground")
+    add("--mask", metavar="PATH", help="white on objects; lossless in .mkv")
+    add("--denoised", metavar="PATH", help="the input without its noise")
+    add("--preview", metavar="PATH", help="input, background and foreground side by side")
+    add("--events", metavar="PATH", help="stretches of activity, as .csv or .json")
+    add("--report", metavar="PATH", help="settings, timings, losses and solves, as JSON")
+    add("--overwrite", action="store_true", help="replace existing outputs")
+
+
+def _add_live_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("live sources").add_argument
+    add("--live", action="store_true", help="use only the past on a file too")
+    add(
+        "--delay",
+        type=options.seconds,
+        metavar="TIME",
+        help=f"the longest that a frame is held back (default {Settings.delay:g})",
+    )
+    add("--segment", type=options.seconds, metavar="TIME", help="start new files at this interval")
+    add(
+        "--timeout",
+        type=options.seconds,
+        metavar="TIME",
+        help=f"give up on a silent connection after this long (default {ReadOptions.timeout:g})",
+    )
+
+
+def job_from(args: argparse.Namespace) -> VideoJob:
+    background, foreground = args.out or (None, None)
+    outputs = Outputs(
+        background, foreground, args.mask, args.denoised, args.preview, args.events, args.report
+    )
+    if not outputs.named():
+        stem = _stem(args.input)
+        outputs = Outputs(f"{stem}_bg.mp4", f"{stem}_fg.mp4")
+    return VideoJob(
+        args.input,
+        outputs,
+        options.from_args(Settings, args),
+        options.from_args(ReadOptions, args),
+        options.from_args(Quality, args),
+        roi=tuple(args.roi),
+        overwrite=args.overwrite,
+        segment=args.segment,
+        threads=args.threads,
+    )
+
+
+def _stem(input: str) -> str:
+    """What the default outputs, in the current folder, are named after."""
+    if input == PIPE:
+        return "stdin"
+    if is_address(input):
+        return re.sub(r"[^\w.]+", "-", redact(input).partition("://")[2]).strip(".-") or "stream"
+    return Path(os.path.abspath(input)).stem  # noqa: PTH100 (a link keeps its own name)
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
+    job, stop = job_from(args), Stop()
+    if not job.settings.exact:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
+    with stop.on_signals(), closing(ProgressBar(args.quiet)) as bar:
+        from vidrpca.jobs.video import run_video
+
+        summary = run_video(
+            job, progress=bar.update, stop=stop, on_compile=lambda: bar.say(COMPILING)
+        )
+    if stop.is_set() and not summary.frames:
+        say("interrupted before the first frame; no video was written")
+        return stop.status
+    for warning in summary.warnings:
+        say(f"warning: {warning}")
+    if summary.partial or not args.quiet:
+        say(closing_line(summary))
+    return stop.status if summary.partial else 0
+
+
+def closing_line(summary: Summary) -> str:
+    *others, last = summary.written or ["nothing"]
+    names = f"{', '.join(others)} and {last}" if others else last
+    if summary.segments > 1:
+        names = f"{summary.segments} segments, ending with {names}"
+    frames = f"{summary.frames} frame{'s' * (summary.frames != 1)}"
+    pace = f"in {summary.elapsed:.1f} s ({summary.frames / summary.elapsed:.0f} frames/s)"
+    opening = "interrupted: wrote the partial" if summary.partial else "wrote"
+    return f"{opening} {names}: {frames} of {summary.width}x{summary.height} {pace}"

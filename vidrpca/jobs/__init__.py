@@ -1,0 +1,1 @@
+"""One video, a batch, a folder of faces: wires the layers together."""

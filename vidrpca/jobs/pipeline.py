@@ -1,0 +1,100 @@
+"""The one path from an open source to its splits, for files, live sources, batches and the API."""
+
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from vidrpca.frames import Frame, Layer, Split
+from vidrpca.jobs.roi import Region, region_mask
+from vidrpca.jobs.threads import Channel, Producer
+from vidrpca.media.source import Source
+from vidrpca.runlog import RunLog
+from vidrpca.settings import Settings
+
+if TYPE_CHECKING:
+    from vidrpca.stream.separator import Separator
+
+Item = TypeVar("Item")
+
+READ_AHEAD_BYTES = 48 << 20
+BATCH_BYTES = 2 << 20
+MOST_QUEUED = 128
+LIVE_LOG_ENTRIES = 1000
+
+
+def channel_for(source: Source, budget: int) -> Channel[Item]:
+    """Holds about `budget` bytes of the source's frames. A live frame is passed on at once."""
+    size = source.format.frame_bytes
+    if source.live:
+        return Channel(capacity=2, batch=1)
+    capacity = min(max(budget // size, 2), MOST_QUEUED)
+    return Channel(capacity, batch=max(min(BATCH_BYTES // size, capacity // 4), 1))
+
+
+def settings_for(source: Source, settings: Settings, regions: Sequence[Region]) -> Settings:
+    """The settings, completed by what is known once the source is open."""
+    if regions:
+        format = source.format
+        mask = region_mask(regions, format.width, format.height, source.options.scale)
+        settings = replace(settings, roi=mask)
+    return replace(settings, live=True) if source.live else settings
+
+
+def new_separator(
+    settings: Settings, layers: Collection[Layer], unrounded: Collection[Layer] = ()
+) -> "Separator":
+    """Imports Numba, which takes long enough to be worth overlapping with decoding."""
+    from vidrpca.stream.separator import Separator
+
+    return Separator(settings, layers, unrounded=unrounded)
+
+
+class Pipeline:
+    """Takes over a source, and starts to decode it at once if `threaded`."""
+
+    def __init__(self, source: Source, log: RunLog, threaded: bool) -> None:
+        self._source, self._log = source, log
+        self._frames: Iterator[Frame] | Producer[Frame] = self._timed_frames()
+        if threaded:
+            self._frames = Producer("decode", self._frames, channel_for(source, READ_AHEAD_BYTES))
+
+    def splits(self, separator: "Separator") -> Generator[Split, None, None]:
+        with closing(separator.run(self, self._log)) as splits:  # type: ignore[type-var]
+            for split in splits:
+                yield split
+                if self._source.live:
+                    _forget_old_entries(self._log)
+
+    def close(self) -> None:
+        self._source.unblock()
+        if isinstance(self._frames, Producer):
+            self._frames.close()
+        self._source.close()
+
+    # The separator reads the source through the next three.
+
+    @property
+    def fps(self) -> float:
+        return self._source.fps
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(self._frames)
+
+    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+        return self._source.survey(start, seconds, count)
+
+    def _timed_frames(self) -> Iterator[Frame]:
+        frames = iter(self._source)
+        while True:
+            with self._log.timing("decode"):
+                frame = next(frames, None)
+            if frame is None:
+                return
+            yield frame
+
+
+def _forget_old_entries(log: RunLog) -> None:
+    """A camera may run for weeks."""
+    for entries in (log.windows, log.outlier_frames, log.cuts, log.camera_moves):
+        del entries[:-LIVE_LOG_ENTRIES]

@@ -1,0 +1,87 @@
+"""Writers that keep every value: numbered PNGs, TIFF stacks and NumPy arrays."""
+
+import io
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from numpy.lib import format as npy
+
+from vidrpca.frames import Array, Frame, Planes
+from vidrpca.media.pictures import to_picture
+from vidrpca.media.writers.base import LastResult, Track, stretch
+from vidrpca.media.writers.staging import OUR_CHUNK, PNG_HEADER_BYTES, write_all
+
+CLASSIC_TIFF_BYTES = 3 << 30
+
+
+class PngWriter:
+    """Each file is named by its frame's number in the input. Floats are stretched to 16 bits."""
+
+    def __init__(self, folder: Path, track: Track) -> None:
+        self._folder, self._track = folder, track
+        self._encoded = LastResult(self._encode)
+
+    def write(self, planes: Planes, frame: Frame) -> None:
+        (self._folder / f"{frame.index:06}.png").write_bytes(self._encoded(planes))
+
+    def close(self) -> None:
+        pass
+
+    def _encode(self, planes: Planes) -> bytes:
+        format = self._track.format
+        picture = planes[0]
+        if format.space in ("yuv", "rgb"):
+            picture = cv2.cvtColor(to_picture(planes, format), cv2.COLOR_RGB2BGR)
+        if picture.dtype == np.float32:
+            picture = stretch(picture, self._track.shown_range, np.uint16)
+        png = cv2.imencode(".png", picture)[1].tobytes()
+        return png[:PNG_HEADER_BYTES] + OUR_CHUNK + png[PNG_HEADER_BYTES:]
+
+
+class TiffWriter:
+    """One uncompressed page a frame. BigTIFF, which fewer programs read, only if need be."""
+
+    def __init__(self, file: BinaryIO, track: Track) -> None:
+        import tifffile
+
+        format, frames = track.format, track.expected_frames
+        big = frames is None or 2 * frames * format.frame_bytes > CLASSIC_TIFF_BYTES
+        self._tiff = tifffile.TiffWriter(file, bigtiff=big)
+        self._photometric = "minisblack" if format.space == "grey" else "rgb"
+        self._picture = LastResult(lambda planes: to_picture(planes, format))
+
+    def write(self, planes: Planes, frame: Frame) -> None:
+        self._tiff.write(self._picture(planes), photometric=self._photometric, metadata=None)
+
+    def close(self) -> None:
+        self._tiff.close()
+
+
+class NpyWriter:
+    """One array with the frames along its first axis, valid after every frame."""
+
+    def __init__(self, file: BinaryIO, track: Track) -> None:
+        self._file, self._count = file, 0
+        self._picture = LastResult(lambda planes: to_picture(planes, track.format, track.signed))
+
+    def write(self, planes: Planes, frame: Frame) -> None:
+        picture = self._picture(planes)
+        if not self._count:
+            self._write_header(picture)
+        write_all(self._file, picture.data)
+        self._count += 1
+        self._write_header(picture)
+
+    def close(self) -> None:
+        pass
+
+    def _write_header(self, picture: Array) -> None:
+        """NumPy pads a header so that the first axis can grow without moving the data."""
+        fields = npy.header_data_from_array_1_0(picture) | {"shape": (self._count, *picture.shape)}
+        header = io.BytesIO()
+        npy.write_array_header_1_0(header, fields)
+        self._file.seek(0)
+        write_all(self._file, header.getvalue())
+        self._file.seek(0, io.SEEK_END)

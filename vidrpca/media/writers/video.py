@@ -1,0 +1,175 @@
+"""Encodes pictures as a video with the input's timing and colours."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from vidrpca.frames import Array, Frame, Planes
+from vidrpca.media.conform import plane_views
+from vidrpca.media.options import X264_PARAMS, X264_PRESET
+from vidrpca.media.pictures import ColourTags, PictureFormat
+from vidrpca.media.writers.base import LastResult, Track, stretch
+
+MUXERS = {
+    ".mp4": "mp4",
+    ".m4v": "mp4",
+    ".mov": "mov",
+    ".mkv": "matroska",
+    ".webm": "webm",
+    ".avi": "avi",
+    ".ts": "mpegts",
+}
+PIPE_MUXER = "matroska"
+KEY_FRAME_SECONDS = 10
+BT709 = ColourTags(1, 1, 1, full_range=False)
+FRAGMENTS = {"movflags": "empty_moov+default_base_moof+skip_trailer", "frag_duration": "1000000"}
+CLUSTERS = {"cluster_time_limit": "100"}
+STREAMING_OPTIONS = {"mp4": FRAGMENTS, "mov": FRAGMENTS, "matroska": CLUSTERS, "webm": CLUSTERS}
+ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
+
+
+def codec_for(muxer: str, track: Track) -> str:
+    if track.lossless and muxer in ("matroska", "avi"):
+        return "ffv1"
+    return "libvpx-vp9" if muxer == "webm" else "libx264"
+
+
+def stored_format(format: PictureFormat, codec: str) -> PictureFormat:
+    """8-bit 4:2:0, which every player takes. H.264 holds an odd size only in 4:4:4."""
+    if codec == "ffv1":
+        return format
+    odd = codec == "libx264" and (format.width % 2 or format.height % 2)
+    colour = BT709 if format.space in ("rgb", "bgr") else format.colour
+    return replace(format, space="yuv", bits=8, chroma="444" if odd else "420", colour=colour)
+
+
+class VideoWriter:
+    """Planes that are already in the stored format reach the encoder without a copy."""
+
+    def __init__(self, file: BinaryIO, muxer: str, track: Track) -> None:
+        self._track, codec = track, codec_for(muxer, track)
+        self._stored = stored_format(track.format, codec)
+        self._time_base = 1 / track.rate if muxer == "avi" else track.time_base  # AVI counts frames
+        self._rebased = track.rebased or muxer == "avi"
+        options = {"fflags": "+bitexact"}  # no random identifiers: the same run, the same bytes
+        if track.streaming:
+            options |= STREAMING_OPTIONS.get(muxer, {}) | {"flush_packets": "1"}
+        self._container = av.open(file, "w", format=muxer, container_options=options)
+        self._stream = self._add_stream(codec)
+        self._scaler = VideoReformatter()
+        self._picture = LastResult(self._to_stored)
+        self._origin: Fraction | None = None
+        self._last_tick = -1
+        self._last_key: int | None = None
+        self._key_ticks = int(KEY_FRAME_SECONDS / self._time_base)
+        self._durations: dict[int, int] = {}
+
+    def write(self, planes: Planes, frame: Frame) -> None:
+        picture = self._picture(planes)
+        tick, duration = self._ticks(frame)
+        picture.pts, picture.time_base = tick, self._time_base
+        picture.pict_type = PictureType.I if self._key_is_due(tick, duration) else PictureType.NONE
+        self._durations[tick] = duration
+        self._mux(self._stream.encode(picture))
+
+    def close(self) -> None:
+        self._mux(self._stream.encode(None))
+        self._container.close()
+
+    def _add_stream(self, codec: str) -> av.VideoStream:
+        stored, track = self._stored, self._track
+        stream = self._container.add_stream(codec, track.rate, options=_options(codec, track))
+        assert isinstance(stream, av.VideoStream)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = stored.width, stored.height
+        encoder.pix_fmt = stored.pixel_format
+        encoder.time_base = stream.time_base = self._time_base
+        encoder.thread_type, encoder.thread_count = av.codec.context.ThreadType.AUTO, track.threads
+        encoder.colorspace, encoder.color_primaries, encoder.color_trc = stored.colour[:3]
+        encoder.color_range = _range(stored)
+        encoder.gop_size = 1 if codec == "ffv1" else max(round(track.rate * KEY_FRAME_SECONDS), 1)
+        return stream
+
+    def _ticks(self, frame: Frame) -> tuple[int, int]:
+        assert frame.stamp is not None
+        start, length = frame.stamp
+        if self._origin is None:
+            self._origin = start if self._rebased else Fraction(0)
+        self._last_tick = max(round((start - self._origin) / self._time_base), self._last_tick + 1)
+        return self._last_tick, max(round(length / self._time_base), 1)
+
+    def _key_is_due(self, tick: int, duration: int) -> bool:
+        """By the clock, as a count of frames means nothing at a variable rate."""
+        if self._last_key is not None and tick + duration - self._last_key <= self._key_ticks:
+            return False
+        self._last_key = tick
+        return True
+
+    def _mux(self, packets: Iterable[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = self._durations.pop(packet.pts or 0, 0)  # encoders do not pass it on
+            self._container.mux(packet)
+
+    @cached_property
+    def _no_chroma(self) -> Array:
+        stored = self._stored
+        step = 2 if stored.chroma == "420" else 1
+        return np.full((-(-stored.height // step), -(-stored.width // step)), 128, np.uint8)
+
+    def _to_stored(self, planes: Planes) -> av.VideoFrame:
+        format, stored = self._track.format, self._stored
+        if format.layout.white is None:
+            planes = (stretch(planes[0], self._track.shown_range, np.uint8),)
+            format = replace(format, bits=8)
+        if format.space == "grey" and stored.space == "yuv":
+            planes, format = (planes[0], self._no_chroma, self._no_chroma), stored
+        picture = _wrap(planes, format)
+        if format.pixel_format == stored.pixel_format:
+            return picture
+        picture.color_range = _range(format)
+        return self._scaler.reformat(
+            picture,
+            format=stored.pixel_format,
+            dst_colorspace=None if format.space == "yuv" else Colorspace.ITU709,
+            dst_color_range=_range(stored),
+            interpolation=ACCURATE,
+            threads=1,
+        )
+
+
+def _options(codec: str, track: Track) -> dict[str, str]:
+    quality = track.quality
+    if codec == "libx264":
+        options = {"preset": quality.preset or X264_PRESET, "crf": f"{quality.crf:g}"}
+        if quality.preset is None:
+            options["x264-params"] = X264_PARAMS
+        return options | ({"tune": "zerolatency"} if track.streaming else {})
+    if codec == "libvpx-vp9":
+        speed = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}
+        return speed | {"crf": str(round(quality.crf)), "b": "0"}
+    return {}
+
+
+def _range(format: PictureFormat) -> ColorRange:
+    return ColorRange.JPEG if format.colour.full_range else ColorRange.MPEG
+
+
+def _wrap(planes: Planes, format: PictureFormat) -> av.VideoFrame:
+    if format.space in ("rgb", "bgr"):
+        return av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(planes[0]), format.pixel_format)
+    even = not (format.width % 2 or format.height % 2)
+    if even and all(
+        plane.flags.writeable and plane.strides[1] == plane.itemsize for plane in planes
+    ):
+        return av.VideoFrame.from_dlpack(planes, format.pixel_format)
+    picture = av.VideoFrame(format.width, format.height, format.pixel_format)
+    for view, plane in zip(plane_views(picture), planes, strict=True):
+        view[:] = plane
+    return picture
