@@ -1,0 +1,78 @@
+"""`vidrpca faces DIR --out DIR`: remove shadows and highlights from photos of a face."""
+
+import argparse
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import get_args
+
+from vidrpca.cli import options
+from vidrpca.cli.console import COMPILING, say
+from vidrpca.cli.counting_bar import CountingBar
+from vidrpca.errors import VidrpcaError
+from vidrpca.settings import Method, Settings
+
+DESCRIPTION = """\
+Remove cast shadows and highlights from aligned photos of one face under many
+lights. Each folder of images under DIR is one subject, and gets low_rank/ (the
+faces), sparse/ (what was removed), contact_sheet.png and portrait.png."""
+
+EXAMPLES = """\
+examples:
+  vidrpca faces CroppedYale/yaleB01 --out relit
+  vidrpca faces CroppedYale --out relit
+  vidrpca faces photos --out checked --method outlier-pursuit"""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = options.Parser(
+        prog="vidrpca faces",
+        usage="vidrpca faces DIR --out DIR [options]",
+        description=DESCRIPTION,
+        epilog=EXAMPLES,
+    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="one subject's images, or a tree of subjects")
+    add("--out", type=Path, required=True, metavar="DIR", help="where the results go")
+    add(
+        "--method",
+        choices=get_args(Method),
+        default=Settings.method,
+        help="the model (default %(default)s); outlier-pursuit names the images that do not belong",
+    )
+    add("--sigma", type=options.non_negative, help="stable-pcp's noise level (default: estimated)")
+    add("--tol", type=options.positive, metavar="GAP", help="relative duality gap to stop at")
+    add("--overwrite", action="store_true", help="replace existing outputs")
+    add("-q", "--quiet", action="store_true", help="print only warnings, errors and outliers")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args, started = build_parser().parse_args(argv), time.perf_counter()
+    from vidrpca.jobs.faces import BYTES_A_SAMPLE, TOL, FacesJob, run_subject
+    from vidrpca.jobs.runtime import on_first_compile
+    from vidrpca.media.faces import find_subjects, read_faces
+
+    if args.out.resolve() == args.folder.resolve():
+        raise VidrpcaError(f"{args.out} is the input; name another folder, which may be inside it")
+    job = FacesJob(args.method, args.sigma, args.tol or TOL, args.overwrite)
+    subjects, done, images = find_subjects(args.folder, skip=args.out), 0, 0
+    bar = CountingBar(args.quiet, "subjects")
+    with closing(bar), on_first_compile(lambda: bar.say(COMPILING)):
+        for place, (name, paths) in enumerate(subjects.items()):
+            bar.update(place, len(subjects))
+            try:
+                faces = read_faces(args.folder / name, paths, BYTES_A_SAMPLE)
+                summary = run_subject(faces, args.out / name, job)
+            except VidrpcaError as error:
+                bar.warn(str(error))
+                continue
+            for note in faces.notes:
+                bar.warn(f"note: {note}")
+            for path, score in summary.outliers:
+                bar.warn(f"outlier: {path} is {score:.1f} times as far off as the median image")
+            done, images = done + 1, images + summary.images
+    if done and not args.quiet:
+        count = f"{images} images of {done} subject{'s' * (done != 1)}"
+        say(f"wrote {args.out}: {count} in {time.perf_counter() - started:.1f} s")
+    return int(done < len(subjects))

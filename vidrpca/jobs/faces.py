@@ -1,0 +1,146 @@
+"""Removes cast shadows and highlights from one subject's photos, and writes the results."""
+
+import math
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from vidrpca.errors import VidrpcaError
+from vidrpca.frames import Array
+from vidrpca.jobs.files import as_path_cell, write_file, write_table
+from vidrpca.jobs.runtime import available_cores
+from vidrpca.media.contact_sheet import contact_sheet
+from vidrpca.media.faces import Faces
+from vidrpca.settings import Method, Settings
+from vidrpca.solvers import Decomposition, solve
+
+TOL = 1e-3
+"""A tighter gap changes the pictures by less than a grey level."""
+FIRST_TOL = 1e-2
+SHADOW = 0.65
+"""A pixel with less than this share of the light that the first solve gave it is in shadow."""
+DARKNESS = 0.02
+"""Below this share of the mean level, a pixel's darkness says nothing."""
+SECOND_LAM = 1.3
+"""With the shadows out of the way, λ can be this much larger, which keeps more of the face."""
+PORTRAIT_WHITE = 0.9
+BYTES_A_SAMPLE = 64
+"""The peak memory of two solves, for each entry of the matrix."""
+
+LOW_RANK, SPARSE = "low_rank", "sparse"
+SHEET, PORTRAIT, OUTLIERS = "contact_sheet.png", "portrait.png", "outliers.csv"
+
+
+@dataclass(frozen=True)
+class FacesJob:
+    method: Method = Settings.method
+    sigma: float | None = None
+    tol: float = TOL
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class SubjectSummary:
+    images: int
+    outliers: list[tuple[Path, float]] = field(default_factory=list)
+    """By Outlier Pursuit: each image that does not belong, and its distance over the median's."""
+
+
+def remove_shadows(matrix: Array, job: FacesJob) -> Decomposition:
+    """Solve twice, the second time with the shadows that the first found as missing entries.
+
+    In one solve a shadow still pulls L down by a little, however large it is; a missing entry
+    does not. Outlier Pursuit judges whole images, and is solved once.
+    """
+    if job.method == "outlier-pursuit":
+        return solve(job.method, matrix, tol=job.tol)
+    first = solve(job.method, matrix, sigma=job.sigma, tol=max(job.tol, FIRST_TOL))
+    lit = matrix >= SHADOW * first.low_rank - DARKNESS * matrix.mean()
+    lam = SECOND_LAM * first.weights["lam"] / math.sqrt(np.count_nonzero(lit) / lit.size)
+    sigma = first.weights.get("sigma")
+    return solve(
+        job.method, matrix, sigma=sigma, tol=job.tol, lam=lam, observed=lit, warm_start=first
+    )
+
+
+def run_subject(faces: Faces, out: Path, job: FacesJob) -> SubjectSummary:
+    """Write one subject's results under `out`."""
+    names = _output_names(faces.paths)
+    targets = [out / folder / name for folder in (LOW_RANK, SPARSE) for name in names]
+    targets += [out / SHEET, out / PORTRAIT]
+    table = [out / OUTLIERS] if job.method == "outlier-pursuit" else []
+    _prepare(targets + table, faces.paths, job.overwrite)
+    result = remove_shadows(faces.matrix, job)
+    before, after = _images(faces.matrix, faces), _images(result.low_rank, faces)
+    removed = [cv2.absdiff(*pair) for pair in zip(before, after, strict=True)]
+    sheet, portrait = contact_sheet(before, after, faces.white), _portrait(after, faces.white)
+    with ThreadPoolExecutor(available_cores()) as pool:
+        list(pool.map(_write_png, targets, [*after, *removed, sheet, portrait]))
+    if not table:
+        return SubjectSummary(len(names))
+    return SubjectSummary(len(names), _write_outliers(table[0], faces.paths, result))
+
+
+def _output_names(paths: list[Path]) -> list[str]:
+    """The input's stem, or its whole name where two inputs share a stem."""
+    stems = Counter(path.stem.casefold() for path in paths)
+    taken = {path.name.casefold() for path in paths if stems[path.stem.casefold()] > 1}
+    clashing = [stems[p.stem.casefold()] > 1 or p.stem.casefold() in taken for p in paths]
+    return [f"{p.name if clash else p.stem}.png" for p, clash in zip(paths, clashing, strict=True)]
+
+
+def _prepare(targets: list[Path], inputs: list[Path], overwrite: bool) -> None:
+    """Refuse, before the work, what could not or should not be written."""
+    existing = [target for target in targets if os.path.lexists(target)]
+    if existing and not overwrite:
+        raise VidrpcaError(f"{existing[0]} exists; use --overwrite to replace it")
+    read = {path.resolve() for path in inputs} if existing else set()
+    for target in existing:
+        if target.resolve() in read:
+            raise VidrpcaError(f"{target} is an input, and is never replaced; name another folder")
+    for folder in dict.fromkeys(target.parent for target in targets):
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise VidrpcaError(f"cannot write in {folder}: it is read-only")
+
+
+def _images(matrix: Array, faces: Faces) -> Array:
+    """The columns as a stack of pictures of the input's depth."""
+    levels = np.rint(matrix.clip(0, faces.white)).astype(np.min_scalar_type(faces.white))
+    return cv2.transpose(levels).reshape(-1, *faces.shape)
+
+
+def _portrait(images: Array, white: int) -> Array:
+    """The mix of the images, in positive amounts, whose light is the most even."""
+    coarse = np.stack([cv2.resize(image, (6, 6), interpolation=cv2.INTER_AREA) for image in images])
+    light = coarse.reshape(len(images), 36, -1).mean(axis=2)
+    amounts = np.ones(len(images))
+    for _ in range(20):  # least squares towards 1; stopping early keeps many images in the mix
+        amounts *= light.sum(axis=1) / np.maximum(light @ (amounts @ light), 1e-12)
+    mix = np.tensordot(amounts.astype(np.float32), images, 1)
+    mix *= PORTRAIT_WHITE * white / max(np.percentile(mix, 99), 1e-12)
+    return np.rint(mix.clip(0, white)).astype(images.dtype)
+
+
+def _write_png(path: Path, picture: Array) -> None:
+    if picture.ndim == 3:
+        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    write_file(path, cv2.imencode(".png", picture)[1].tobytes(), durable=False)
+
+
+def _write_outliers(
+    path: Path, images: list[Path], result: Decomposition
+) -> list[tuple[Path, float]]:
+    """Rank every image, the strangest first, and return those that do not belong."""
+    assert result.scores is not None and result.outliers is not None
+    floor = max(float(result.scores.max()) * 1e-6, 1e-300)
+    scores = result.scores.astype(float) / max(float(np.median(result.scores)), floor)
+    order, strange = np.argsort(-scores, kind="stable"), set(result.outliers)
+    rows = [(as_path_cell(images[j].name), round(scores[j], 2), int(j in strange)) for j in order]
+    write_table(path, ("image", "score", "outlier"), rows)
+    return [(images[j], scores[j]) for j in order if j in strange]
