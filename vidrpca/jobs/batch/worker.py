@@ -1,0 +1,47 @@
+"""A worker process: reads pickled chains from its parent's pipe, and sends back pickled news."""
+
+import os
+import pickle
+import threading
+from queue import SimpleQueue
+
+from vidrpca.jobs.batch.plan import Batch, Chain, News
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must stay out of the replies
+    orders: SimpleQueue[tuple[Batch, Chain]] = SimpleQueue()
+    sending = threading.Lock()
+
+    def listen() -> None:
+        """The pipe closes however the parent ends, so no worker outlives it."""
+        try:
+            while True:
+                orders.put(pickle.load(requests))
+        finally:
+            os._exit(0)
+
+    def tell(news: News) -> None:
+        with sending:
+            try:
+                pickle.dump(news, replies)
+                replies.flush()
+            except BrokenPipeError:
+                os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    from vidrpca.jobs.batch.chain import split_chain
+
+    try:
+        while True:
+            split_chain(*orders.get(), tell)
+    except BaseException:
+        import traceback
+
+        traceback.print_exc()
+        os._exit(1)  # an orderly exit would wait for the pipe that the listener holds
+
+
+if __name__ == "__main__":
+    main()
