@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from vidrpca.errors import VidrpcaError
+from vidrpca.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from vidrpca.jobs.api import SeparatedFrame, separate
@@ -43,6 +44,8 @@ _HOMES = {
     "Subtractor": "jobs.subtractor",
     "load_faces": "media.faces",
 }
+
+ensure_kernel_cache()
 
 if not TYPE_CHECKING:  # a type checker would take every misspelt name for a real one
 

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -17,6 +18,15 @@ def say(message: str) -> None:
     line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
     with suppress(OSError):  # a closed standard error must not cost the outputs
         print(f"vidrpca: {line}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Python's warnings without their source lines. Pillow's are about damage that we report."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        yield
 
 
 class ProgressBar:

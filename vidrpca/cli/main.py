@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from vidrpca.cli.console import say
+from vidrpca.cli.console import say, warnings_as_lines
 from vidrpca.errors import VidrpcaError
 
 COMMANDS = ("batch", "faces")
@@ -16,7 +16,8 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     command, *arguments = argv if _has_command(argv) else ["video", *argv]
     try:
-        status: int = importlib.import_module(f"vidrpca.cli.{command}").main(arguments)
+        with warnings_as_lines():
+            status: int = importlib.import_module(f"vidrpca.cli.{command}").main(arguments)
     except KeyboardInterrupt:
         say("interrupted")
         return 128 + signal.SIGINT

@@ -8,12 +8,13 @@ from dataclasses import fields
 from typing import Any, NoReturn, TypeVar, get_args
 
 from vidrpca.media.addresses import redact
-from vidrpca.media.options import DEFAULT_FPS, Quality, ReadOptions
+from vidrpca.media.options import DEFAULT_FPS, STANDARD_PRESET, X264_CRF, Quality, ReadOptions
 from vidrpca.settings import Method, Settings
 
 Options = TypeVar("Options", Settings, ReadOptions, Quality)
 
 X264_PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow")
+ENCODER_HELP = "Either option replaces the tuned fast settings with x264's standard ones."
 UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -126,13 +127,13 @@ def add_solver_options(parser: argparse.ArgumentParser) -> None:
 
 def add_encoder_options(parser: argparse.ArgumentParser) -> None:
     """The fields of `Quality`."""
-    add = parser.add_argument_group("encoder").add_argument
-    add("--crf", type=positive, help=f"quality, 1 (best) to 51 (default {Quality.crf:g})")
+    add = parser.add_argument_group("encoder", ENCODER_HELP).add_argument
+    add("--crf", type=positive, help=f"quality, 1 (best) to 51 ({X264_CRF:g} with --preset alone)")
     add(
         "--preset",
         choices=X264_PRESETS,
         metavar="NAME",
-        help="an x264 preset, ultrafast to slow, instead of the tuned fast settings",
+        help=f"ultrafast to slow ({STANDARD_PRESET} with --crf alone)",
     )
 
 

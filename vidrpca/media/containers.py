@@ -83,6 +83,11 @@ def has_loose_clock(container: InputContainer) -> bool:
     return bool(_flags(container) & (Flags.ts_discont | Flags.no_timestamps))
 
 
+def counts_frames(container: InputContainer) -> bool:
+    """AVI stores only the order of decoding; FFmpeg's presentation times are guesses."""
+    return container.format.name == "avi"
+
+
 def _flags(container: InputContainer) -> Flags:
     known = Flags.ts_discont | Flags.no_timestamps
     return Flags(container.format.flags & cast(int, known.value))

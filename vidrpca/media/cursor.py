@@ -12,6 +12,7 @@ import av
 
 from vidrpca.media.containers import (
     GIVE_UP_AFTER,
+    counts_frames,
     has_loose_clock,
     open_file,
     read_packets,
@@ -115,10 +116,11 @@ class Cursor:
         self, packets: Iterable[av.Packet | None], start: Landmark
     ) -> Iterator[tuple[int, float, av.Packet]]:
         timeline, number = replace(start.timeline), start.number
+        by_count = counts_frames(self.container)
         for packet in packets:
             if packet is None or not self._is_video(packet):
                 continue
-            timestamp = packet.dts if packet.pts is None else packet.pts
+            timestamp = packet.dts if by_count or packet.pts is None else packet.pts
             before = replace(timeline) if packet.is_keyframe else timeline
             time = timeline.seconds(timeline.place(timestamp if self._timed else None, REORDERING))
             newest = self._landmarks[-1]

@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
 from vidrpca.media.conform import Conformer
-from vidrpca.media.containers import frame_rate, has_timestamps
+from vidrpca.media.containers import counts_frames, frame_rate, has_timestamps
 from vidrpca.media.damage import DamageMeter
 from vidrpca.media.deinterlace import deinterlaced
 from vidrpca.media.pictures import MAX_PIXELS
@@ -61,6 +61,8 @@ class VideoSource(Source):
         self.rate = as_rate(self.options.fps) if self.options.fps else frame_rate(stream, timed)
         self._timed = timed and not self.options.fps
         self._count_time_in(stream.time_base if self._timed and stream.time_base else 1 / self.rate)
+        delay = stream.codec_context.reorder_depth
+        self._decoder_delay = delay if counts_frames(container) else None
         self._meter = DamageMeter(self.log, self.fps)
 
     def _count_time_in(self, tick: Fraction) -> None:
@@ -75,7 +77,11 @@ class VideoSource(Source):
         return first
 
     def _timestamp(self, picture: av.VideoFrame) -> int | None:
-        return picture.best_effort_timestamp if self._timed else None
+        if not self._timed:
+            return None
+        if self._decoder_delay is None:
+            return picture.best_effort_timestamp
+        return None if picture.dts is None else picture.dts - self._decoder_delay
 
     def _moment(self, picture: av.VideoFrame, number: int, timestamp: int | None) -> Moment:
         timeline = self._timeline

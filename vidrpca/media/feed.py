@@ -147,19 +147,22 @@ class Feed:
         return None
 
     def _connect(self) -> Connection:
-        # `from None` throughout: FFmpeg's errors quote the address, password and all.
+        began = time.monotonic()
         try:
             if is_address(self._address):
                 return self._open_address()
             if self._address != PIPE and Path(self._address).is_char_device():
                 return self._open_camera()
             return self._open_pipe()
-        except av.error.ExitError:
-            raise VidrpcaError(f"{self._name}: timed out after {self._timeout:g} s") from None
-        except (av.error.InvalidDataError, av.error.EOFError):
-            raise VidrpcaError(f"{self._name}: empty, or not a video stream") from None
         except (av.FFmpegError, OSError) as error:
-            raise VidrpcaError(f"{self._name}: cannot be opened: {error.strerror}") from None
+            # RTSP reports a timeout as invalid data, so the clock decides.
+            if is_address(self._address) and time.monotonic() - began >= self._timeout:
+                cause = f"timed out after {self._timeout:g} s"
+            elif isinstance(error, av.error.InvalidDataError | EOFError):
+                cause = "empty, or not a video stream"
+            else:
+                cause = f"cannot be opened: {error.strerror}"
+        raise VidrpcaError(f"{self._name}: {cause}")  # unchained: FFmpeg's quotes the password
 
     def _open_address(self) -> Connection:
         scheme, rest = self._address.split("://", 1)

@@ -8,10 +8,15 @@ from vidrpca.errors import VidrpcaError
 DEFAULT_FPS = 25
 """For inputs that carry no timing."""
 
-X264_PRESET = "veryfast"
+X264_PRESET = "ultrafast"
 X264_CRF = 20.0
-X264_PARAMS = "bframes=0"
-"""One setting serves all outputs. The speed baseline is given the same three values."""
+X264_PARAMS = "qp=25:cabac=1:deblock=1:psy=0:subme=1:8x8dct=1"
+"""One setting serves all outputs, and the speed baseline is given the same three values.
+
+The constant quantiser overrides the CRF. Rate control would analyse every frame once more, and then
+spend its bits on polishing a background that does not change.
+"""
+STANDARD_PRESET = "veryfast"
 
 
 @dataclass(frozen=True)
@@ -46,12 +51,17 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Quality:
-    """How lossy videos are encoded."""
+    """How lossy videos are encoded. Setting either field gives x264's standard behaviour."""
 
-    crf: float = X264_CRF
+    crf: float | None = None
     preset: str | None = None
-    """An x264 preset to use as it is; None uses the settings tuned for our outputs."""
 
     def __post_init__(self) -> None:
-        if not 1 <= self.crf <= 51:
+        if self.crf is not None and not 1 <= self.crf <= 51:
             raise VidrpcaError(f"crf must be from 1 to 51, not {self.crf:g}")
+
+    def x264_options(self) -> dict[str, str]:
+        crf = f"{self.crf or X264_CRF:g}"
+        if self.crf is None and self.preset is None:
+            return {"preset": X264_PRESET, "crf": crf, "x264-params": X264_PARAMS}
+        return {"preset": self.preset or STANDARD_PRESET, "crf": crf}

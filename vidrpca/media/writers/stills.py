@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import cv2
 import numpy as np
@@ -48,15 +48,24 @@ class TiffWriter:
 
         format, frames = track.format, track.expected_frames
         big = frames is None or 2 * frames * format.frame_bytes > CLASSIC_TIFF_BYTES
-        self._tiff = tifffile.TiffWriter(file, bigtiff=big)
+        self._file = io.BufferedWriter(cast(io.RawIOBase, file))  # tifffile ignores short writes
+        self._tiff = tifffile.TiffWriter(self._file, bigtiff=big)
         self._photometric = "minisblack" if format.space == "grey" else "rgb"
         self._picture = LastResult(lambda planes: to_picture(planes, format))
 
     def write(self, planes: Planes, frame: Frame) -> None:
-        self._tiff.write(self._picture(planes), photometric=self._photometric, metadata=None)
+        picture = self._picture(planes)
+        self._tiff.write(
+            picture.tobytes(),  # an array would be written by NumPy, whose errors name no cause
+            shape=picture.shape,
+            dtype=picture.dtype,
+            photometric=self._photometric,
+            metadata=None,
+        )
 
     def close(self) -> None:
         self._tiff.close()
+        self._file.detach()
 
 
 class NpyWriter:

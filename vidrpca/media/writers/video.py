@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from vidrpca.frames import Array, Frame, Planes
 from vidrpca.media.conform import plane_views
-from vidrpca.media.options import X264_PARAMS, X264_PRESET
+from vidrpca.media.options import X264_CRF
 from vidrpca.media.pictures import ColourTags, PictureFormat
 from vidrpca.media.writers.base import LastResult, Track, stretch
 
@@ -147,13 +147,10 @@ class VideoWriter:
 def _options(codec: str, track: Track) -> dict[str, str]:
     quality = track.quality
     if codec == "libx264":
-        options = {"preset": quality.preset or X264_PRESET, "crf": f"{quality.crf:g}"}
-        if quality.preset is None:
-            options["x264-params"] = X264_PARAMS
-        return options | ({"tune": "zerolatency"} if track.streaming else {})
+        return quality.x264_options() | ({"tune": "zerolatency"} if track.streaming else {})
     if codec == "libvpx-vp9":
         speed = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}
-        return speed | {"crf": str(round(quality.crf)), "b": "0"}
+        return speed | {"crf": str(round(quality.crf or X264_CRF)), "b": "0"}
     return {}
 
 
