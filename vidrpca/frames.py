@@ -41,6 +41,10 @@ class Frame:
     """The input's own presentation time and duration, for the writers."""
 
 
+SURVEY_SECONDS, SURVEY_FRAMES = 120.0, 32
+"""How far a clip is looked ahead in from its start, and at how many frames."""
+
+
 class FrameSource(Protocol):
     """What the stream needs from an input."""
 

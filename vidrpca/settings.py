@@ -1,9 +1,15 @@
 """What users can set about the split. Imports nothing heavy, so that `--help` stays quick."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from numbers import Integral, Real
+from typing import Any, Literal, get_args
+
+from vidrpca.errors import VidrpcaError
 
 Method = Literal["sqrt-pcp", "stable-pcp", "pcp", "outlier-pursuit"]
+Device = Literal["cpu", "cuda"]
+Foreground = Literal["objects", "sparse"]
 
 
 @dataclass(frozen=True)
@@ -17,14 +23,14 @@ class Settings:
     """Solve every pixel of every window, and give that L and S untouched."""
     tol: float | None = None
     """The relative duality gap at which a window is solved; None picks the mode's default."""
-    device: Literal["cpu", "cuda"] = "cpu"
+    device: Device = "cpu"
     window: int = 64
     """Frames between solves."""
     live: bool = False
     """Use only the past, and the frames within `delay`."""
     delay: float = 0.5
     """The longest that a live frame is held back, in seconds of video."""
-    foreground: Literal["objects", "sparse"] = "objects"
+    foreground: Foreground = "objects"
     sensitivity: float = 1.0
     """Above 1 finds fainter objects; below 1 raises fewer false alarms."""
     min_area: float | None = None
@@ -33,3 +39,22 @@ class Settings:
     """Seconds after which a parked object joins the background."""
     roi: Any = None
     """Where to look for objects: a 2-D array, non-zero there, stretched over the frame."""
+
+    def __post_init__(self) -> None:
+        for name, kind in (("method", Method), ("device", Device), ("foreground", Foreground)):
+            self._require(name, getattr(self, name) in get_args(kind), " or ".join(get_args(kind)))
+        for name in ("sigma", "tol", "delay", "sensitivity", "min_area", "absorb"):
+            value = getattr(self, name)
+            if value is None and getattr(Settings, name) is None:
+                continue
+            number = isinstance(value, Real) and (name == "absorb" or math.isfinite(value))
+            if name in ("sigma", "delay", "min_area"):
+                self._require(name, number and value >= 0, "a number from 0 up")
+            else:
+                self._require(name, number and value > 0, "a positive number")
+        whole = isinstance(self.window, Integral)
+        self._require("window", whole and self.window >= 2, "a whole number from 2 up")
+
+    def _require(self, name: str, met: bool, wanted: str) -> None:
+        if not met:
+            raise VidrpcaError(f"{name} must be {wanted}, not {getattr(self, name)!r}")

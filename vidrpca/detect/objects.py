@@ -1,27 +1,76 @@
-"""From each frame's changed regions to its objects."""
+"""From each frame's evidence to its objects, with the help of the frames around it."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vidrpca.detect.evidence import find
+from vidrpca.detect.pictures import stretched
+from vidrpca.detect.regions import inside, solid_regions
 from vidrpca.frames import Array, Box
+from vidrpca.settings import Settings
+
+CLEAR = 0.9
+"""The evidence that some pixel of a new object must reach."""
+LEAST_AREA = 14.0
+"""In analysed pixels, unless the user names an area."""
+LOYALTY = 0.1
+"""Evidence for a pixel that was on an object a frame ago, so that masks do not flicker."""
+LETTER_HEIGHT = 0.085
+"""The share of the picture's height up to which a region may be burnt-in text."""
+STIR = 8.0
+"""Grey levels by which a pixel must change between frames, above its spread, to be moving."""
 
 
 class Objects(NamedTuple):
+    """What was found in one small picture."""
+
     mask: Array
-    boxes: tuple[Box, ...]
-    coverage: float
+    boxes: list[Box]
+
+    @property
+    def coverage(self) -> float:
+        return cv2.countNonZero(self.mask) / self.mask.size if self.boxes else 0.0
 
 
 class ObjectFinder:
-    def __init__(self, settings, shape, frame_shape) -> None:
-        pass
+    def __init__(
+        self, settings: Settings, shape: tuple[int, int], frame_shape: tuple[int, int]
+    ) -> None:
+        self.nothing = self._last = Objects(np.zeros(shape, np.uint8), [])
+        self._least_area = LEAST_AREA
+        if settings.min_area is not None:
+            self._least_area = settings.min_area * shape[0] * shape[1] / np.prod(frame_shape)
+        self._unwatched = None
+        if settings.roi is not None:
+            self._unwatched = stretched((np.asarray(settings.roi) != 0).astype("f"), shape) < 0.5
 
-    def find(self, picture, background, spread, pictures, place) -> Objects:
-        mask = place(find(picture, background, spread) * np.uint8(255))
-        mask = cv2.threshold(mask, 127, 255, 0)[1]
-        contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return Objects(mask, tuple(Box(*cv2.boundingRect(c)) for c in contours), cv2.countNonZero(mask) / mask.size)
+    def find(self, evidence: Array, lumas: Sequence[Array], spread: Array) -> Objects:
+        """`lumas` are those of three frames in a row with this one among them, or fewer."""
+        if self._last.boxes:
+            cv2.add(evidence, (LOYALTY,), dst=evidence, mask=self._last.mask)
+        if self._unwatched is not None:
+            evidence[self._unwatched] = -1
+        self._last = Objects(*solid_regions(evidence, 0, partial(self._is_object, lumas, spread)))
+        return self._last
+
+    def _is_object(
+        self, lumas: Sequence[Array], spread: Array, box: Box, area: float, peak: float
+    ) -> bool:
+        if area < self._least_area:
+            return False
+        known = cv2.countNonZero(self._last.mask[inside(box)]) > area / 4
+        if known or peak < CLEAR:
+            return known and peak > 0.7 * CLEAR
+        return box.height > LETTER_HEIGHT * len(spread) or _keeps_moving(lumas, spread, box)
+
+
+def _keeps_moving(lumas: Sequence[Array], spread: Array, box: Box) -> bool:
+    """A clock's digits change from one frame to the next, and then rest. Objects keep moving."""
+    area = inside(box, box.height // 2)
+    stir = STIR + 4 * spread[area]
+    steps = (np.abs(after[area] - before[area]) > stir for before, after in pairwise(lumas))
+    return len(lumas) > 1 and all(np.count_nonzero(step) >= 3 for step in steps)

@@ -19,10 +19,12 @@ def enlarged_box(box: Box, small: tuple[int, ...], full: tuple[int, ...]) -> Box
 def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> Array:
     """A mask with smooth outlines, worked out only inside the small picture's `boxes`."""
     if mask.shape == shape:
-        return mask
+        return mask.copy()  # the next frame looks back at this one, and users may draw on theirs
     full = np.zeros(shape, np.uint8)
     for box in boxes:
         x, y, width, height = enlarged_box(box, mask.shape, shape)
-        part = stretched(mask[box.y : box.y + box.height, box.x : box.x + box.width], (height, width))
+        part = stretched(
+            mask[box.y : box.y + box.height, box.x : box.x + box.width], (height, width)
+        )
         full[y : y + height, x : x + width] |= cv2.threshold(part, 127, 255, cv2.THRESH_BINARY)[1]
     return full

@@ -32,9 +32,10 @@ def shrunk(region: Array, radius: int) -> Array:
     return cv2.erode(region, disc(radius))
 
 
-def stretched(plane: Array, shape: tuple[int, ...]) -> Array:
+def stretched(plane: Array, shape: tuple[int, ...], *, nearest: bool = False) -> Array:
     """The plane, interpolated to the height and width that `shape` ends with."""
-    return cv2.resize(plane, (shape[-1], shape[-2]), interpolation=cv2.INTER_LINEAR)
+    interpolation = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
+    return cv2.resize(plane, (shape[-1], shape[-2]), interpolation=interpolation)
 
 
 def halved(plane: Array) -> Array:
@@ -48,6 +49,18 @@ def halved_picture(picture: Array) -> Array:
 
 def local_mean(plane: Array, side: int) -> Array:
     return cv2.blur(plane, (side, side))
+
+
+@kernel
+def replaced(picture: Array, other: Array, where: Array) -> Array:
+    """A copy of the picture that shows `other` wherever the bool (h, w) `where` is set."""
+    result = np.empty_like(picture)
+    for channel in range(3):
+        for y in range(where.shape[0]):
+            for x in range(where.shape[1]):
+                new, old = other[channel, y, x], picture[channel, y, x]
+                result[channel, y, x] = new if where[y, x] else old
+    return result
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from vidrpca.detect.pictures import disc, distance, halved_picture, kernel, local_mean, stretched
 from vidrpca.frames import Array
 from vidrpca.stream.ghosts import find_ghosts
-from vidrpca.stream.relight import log_gain, relit
+from vidrpca.stream.relight import Texture
 
 AGREEMENT = 7.0
 """Grey levels within which two frames show the same thing, above the noise."""
@@ -20,7 +20,7 @@ def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
 
     Each place takes what most frames agree on, unless the ghost test prefers something rarer.
     """
-    evened = [relit(p, -_overall(log_gain(p, pictures[0]))) for p in pictures]
+    evened = [Texture(p, pictures[0]).relit(p, undo=True) for p in pictures]
     small = np.stack([halved_picture(picture) for picture in evened])
     tolerance = AGREEMENT + 1.5 * _noise(small)
     support, likeness = _support(small, tolerance)
@@ -36,11 +36,6 @@ def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
     for weight, picture in zip(weights, evened, strict=True):
         total += weight * picture
     return total, weights
-
-
-def _overall(gain: Array) -> Array:
-    """Drop the detail of a gain field, in which chance likenesses between objects show."""
-    return cv2.blur(cv2.medianBlur(gain, 5), (9, 9))
 
 
 def _noise(small: Array) -> float:
@@ -74,9 +69,8 @@ def _remove_ghosts(scene: Array, small: Array, support: Array, tolerance: float)
     changed = False
     for picture, votes in zip(small, support, strict=True):
         rival = (distance(picture, scene) > 1.5 * tolerance) & (votes > 0.4)
-        regions = cv2.morphologyEx(rival.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
-        ghosts = find_ghosts(picture, scene, cv2.morphologyEx(regions, cv2.MORPH_OPEN, disc(1)))
+        ghosts = find_ghosts(picture, scene, rival)
         if ghosts.any():
-            np.copyto(scene, picture, where=ghosts.view(bool))
+            np.copyto(scene, picture, where=ghosts)
             changed = True
     return changed

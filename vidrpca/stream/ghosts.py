@@ -3,29 +3,47 @@
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, grown, shrunk
+from vidrpca.detect.pictures import disc, grown, kernel
 from vidrpca.frames import Array
 
-CLEAR_GAIN = 0.87
-"""A region is a ghost if replacing it leaves at most this share of the edges along its rim."""
+CLEAR_GAIN = 0.85
+"""A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
 
 
-def edges(picture: Array) -> Array:
-    luma, blue, red = (cv2.morphologyEx(c, cv2.MORPH_GRADIENT, disc(1)) for c in picture)
-    # The root keeps a few strong edges of the scene from outvoting the rest of a rim.
-    return np.sqrt(luma + 2 * (blue + red) + 2)
+def find_ghosts(picture: Array, background: Array, rivals: Array) -> Array:
+    """Those regions of `rivals` in which `background` holds an object and `picture` the scene."""
+    regions = cv2.morphologyEx(rivals.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
+    regions = cv2.morphologyEx(regions, cv2.MORPH_OPEN, disc(1))
+    if not cv2.countNonZero(regions):
+        return regions.view(bool)
+    count, labels = cv2.connectedComponents(regions)
+    before, after = _rim_contrasts(picture, background, labels, count)
+    ghosts = after + 4 < CLEAR_GAIN * before
+    return grown(ghosts.view(np.uint8).take(labels), 1).view(bool)
 
 
-def find_ghosts(picture: Array, background: Array, regions: Array) -> Array:
-    """Those of the regions in which `background` holds an object and `picture` shows the scene."""
-    if not regions.any():
-        return regions
-    regions = grown(regions, 1)
-    around = grown(regions, 1)
-    count, labels = cv2.connectedComponents(around)
-    rim = around > shrunk(regions, 2)
-    mended = np.where(regions, picture, background)
-    before, after = (
-        np.bincount(labels[rim], edges(candidate)[rim], count) for candidate in (background, mended)
-    )
-    return (after < CLEAR_GAIN * before).view(np.uint8)[labels] & regions
+@kernel
+def _rim_contrasts(picture: Array, background: Array, labels: Array, count: int) -> Array:
+    """Each region's contrast with the background around it: as it is, and with `picture` inside."""
+    contrasts = np.zeros((2, count))
+    height, width = labels.shape
+    for y in range(height):
+        for x in range(width):
+            label = labels[y, x]
+            for side in range(4 if label else 0):
+                dy, dx = (side == 0) - (side == 1), (side == 2) - (side == 3)
+                # A pixel is skipped on either side, since outlines are blurred.
+                yo, xo, yi, xi = y + 2 * dy, x + 2 * dx, y - dy, x - dx
+                if min(yo, xo, yi, xi) < 0 or max(yo, yi) >= height or max(xo, xi) >= width:
+                    continue
+                if labels[y + dy, x + dx] or labels[yo, xo]:
+                    continue
+                before = after = 2.0
+                for channel in range(3):
+                    outside, weight = background[channel, yo, xo], 2 if channel else 1
+                    before += weight * abs(background[channel, yi, xi] - outside)
+                    after += weight * abs(picture[channel, yi, xi] - outside)
+                # The root keeps a few strong edges from outvoting the rest of a rim.
+                contrasts[0, label] += np.sqrt(before)
+                contrasts[1, label] += np.sqrt(after)
+    return contrasts

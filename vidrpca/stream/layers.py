@@ -29,9 +29,9 @@ def pasted(under: Planes, over: Planes, mask: Array, boxes: Sequence[Box]) -> Pl
     return under
 
 
-def residual(frame: Frame, background: Planes, *, unrounded: bool) -> Planes:
-    """D − L: signed when unrounded, and otherwise its size, drawn on black."""
-    if unrounded:
+def residual(frame: Frame, background: Planes, *, signed: bool) -> Planes:
+    """D − L, or its size drawn on black."""
+    if signed:
         return tuple(d - b for d, b in zip(as_floats(frame.planes), background, strict=True))
     first = cv2.absdiff(frame.planes[0], background[0])
     return (cv2.add(first, (frame.layout.black[0],) * 4), *black_like(frame)[1:])

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
+from vidrpca.stream.founding import empty_scene
 from vidrpca.stream.plate import Plate
 from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.scene import Scene
+from vidrpca.stream.scene import Lesson, Scene
 from vidrpca.stream.shots import View
 
 COLUMNS_PER_WINDOW = 4
@@ -19,53 +21,62 @@ SURPRISE = 0.06
 
 
 class Learner:
-    """Keeps one shot's scene, and its full-size plate where one is wanted, up to date."""
+    """Keeps one shot's scene up to date, and its full-size plate where one is drawn."""
 
     def __init__(
         self, views: Sequence[View], settings: Settings, reducer: Reducer, log: RunLog, plate: bool
     ) -> None:
+        """`views` are the shot's first frame and what is known of its future."""
         self._window = settings.window
-        self.scene = Scene(views, settings, reducer.scale)
+        first_guess, weights = empty_scene([view.picture for view in views])
+        self.scene = Scene(views, first_guess, settings, reducer.scale)
         self.plate = Plate(reducer, views[0].frame.planes) if plate else None
         if self.plate is not None:
-            for view, weights in zip(views, self.scene.founding_weights, strict=True):
-                self.plate.add(view.frame.planes, view.pose, weights * np.float32(len(views) / 4))
-        del self.scene.founding_weights
-        self._experience = len(views) * len(views) // 4
+            for view, weight in zip(views, weights * np.float32(len(views) / 2), strict=True):
+                self.plate.add(view.frame.planes, view.pose, weight)
+        self._experience = len(views) ** 2
         self._since_column = self._since_solve = 0
         self._column_time = views[0].frame.time
         self._misfit = 1.0
-        self._urgent = 0
-        self._solve(views[0], log)
+        self._relit = False
+        log.windows.append(self.scene.refit(views[0].frame.index))
 
-    def study(self, view: View, log: RunLog) -> bool:
-        """Consider the next frame, and say whether the subspace changed."""
+    def study(self, view: View, log: RunLog) -> Array | None:
+        """Consider the next frame. If that leads to a solve, return the frame's new background."""
+        self._experience += 1
+        self._since_column += 1
+        self._since_solve += 1
+        # A scene that has seen little learns fast: its window starts at two frames and grows.
+        window = min(self._window, self._experience // 2 + 1)
         with log.timing("learn"):
             light = self.scene.light(view)
-            self._experience += 1
-            self._since_column += 1
-            self._since_solve += 1
-            # A young scene learns fast: the window starts at a few frames and grows.
-            window = min(self._window, self._experience // 2 + 2)
-            surprised = light.misfit > self._misfit + SURPRISE
-            self._misfit = min(self._misfit, light.misfit)
-            due = self._since_column * COLUMNS_PER_WINDOW >= window
-            due |= abs(view.frame.time - self._column_time) >= LONGEST_GAP
-            if not (due or surprised or self._urgent):
-                return False
+            if not self._column_due(view, light.misfit, window):
+                return None
             lesson = self.scene.learn(view, light)
             self._since_column, self._column_time, self._misfit = 0, view.frame.time, light.misfit
-            self._urgent = max(self._urgent - 1, 0)
-            solve = self._since_solve >= window or lesson.replaced is not None
-            if self.plate is not None and solve:
-                if lesson.replaced is not None:
-                    self.plate.forget(lesson.replaced)
-                self.plate.add(view.frame.planes, view.pose, lesson.shown.astype(np.float32))
-        if solve:
-            self._solve(view, log)
-        return solve
-
-    def _solve(self, view: View, log: RunLog) -> None:
+            self._relit = lesson.relit
+            if self._since_solve < window and lesson.replaced is None and not lesson.relit:
+                return None
+            self._update_plate(view, lesson)
         with log.timing("solve"):
             log.windows.append(self.scene.refit(view.frame.index))
-        self._since_solve = 0
+            self._since_solve = 0
+            light = self.scene.light(view)
+            self._misfit = light.misfit
+            return self.scene.subspace.render(light)
+
+    def _column_due(self, view: View, misfit: float, window: int) -> bool:
+        self._misfit = min(self._misfit, misfit)
+        return (
+            self._since_column * COLUMNS_PER_WINDOW >= window
+            or abs(view.frame.time - self._column_time) >= LONGEST_GAP
+            or misfit > self._misfit + SURPRISE
+            or (self._relit and self._since_column >= 2)
+        )
+
+    def _update_plate(self, view: View, lesson: Lesson) -> None:
+        if self.plate is None:
+            return
+        if lesson.replaced is not None:
+            self.plate.forget(lesson.replaced)
+        self.plate.add(view.frame.planes, view.pose, lesson.shown.astype(np.float32))

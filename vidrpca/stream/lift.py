@@ -49,18 +49,18 @@ def lift(columns: Array, basis: Array) -> Array:
     return components
 
 
-def robust_fit(design: Array, samples: Array, start: Array) -> tuple[Array, float]:
+def robust_fit(design: Array, samples: Array, luma_rows: int, start: Array) -> tuple[Array, float]:
     """Weights for the rows of `design` that give `samples`, and the share left unexplained.
 
     Staying near `start` survives a crowd that hides most of the scene; starting afresh survives a
     sudden change of light. The fresh fit is tried only where the first leaves much unexplained.
-    The last row of `design` is 1 on luma and 0 on chroma.
+    The first `luma_rows` samples are luma.
     """
     fit = start.copy()
-    misfit, merit = _reweighted(design, samples, fit, 2 * OUTLIER, 3)
+    misfit, merit = _reweighted(design, samples, luma_rows, fit, 2 * OUTLIER, 3)
     if misfit > 0.1:
         fresh = np.zeros_like(fit)
-        fresh_misfit, fresh_merit = _reweighted(design, samples, fresh, 64 * OUTLIER, 9)
+        fresh_misfit, fresh_merit = _reweighted(design, samples, luma_rows, fresh, 64 * OUTLIER, 9)
         if fresh_merit > 1.05 * merit:
             return fresh, fresh_misfit
     return fit, misfit
@@ -68,7 +68,7 @@ def robust_fit(design: Array, samples: Array, start: Array) -> tuple[Array, floa
 
 @kernel
 def _reweighted(
-    design: Array, samples: Array, fit: Array, cutoff: float, sweeps: int
+    design: Array, samples: Array, luma_rows: int, fit: Array, cutoff: float, sweeps: int
 ) -> tuple[float, float]:
     """Tukey's biweight regression, in place, with a cutoff that halves down to OUTLIER.
 
@@ -114,7 +114,7 @@ def _reweighted(
     for i in range(size):
         inlier = abs(residual[i]) < OUTLIER
         outliers += not inlier
-        weight = inlier * design[rank - 1, i]
+        weight = inlier & (i < luma_rows)
         count, mean = count + weight, mean + weight * samples[i]
         square, error = square + weight * samples[i] ** 2, error + weight * residual[i] ** 2
     variance = square / count - (mean / count) ** 2

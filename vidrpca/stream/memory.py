@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from vidrpca.frames import Array
+from vidrpca.detect.pictures import DARK, grown
+from vidrpca.frames import SURVEY_FRAMES, Array
 
-COLUMNS = 32
+COLUMNS = SURVEY_FRAMES
 SAMPLED_ROWS = (1024, 256, 256)
 """How many pixels of luma and of each chroma channel the convex solve sees."""
 LONGEST_STAY = 300.0
@@ -48,10 +49,16 @@ class Memory:
         self._order.append(slot)
         self._unsolved.add(slot)
 
-    def resample(self) -> None:
-        """Take note of changes made to `pictures`."""
-        count = len(self._times)
-        self._samples[:count] = self.pictures.reshape(count, -1)[:, self.rows]
+    def overrule(self, picture: Array, background: Array, where: Array) -> None:
+        """Put part of a picture into every column, each in its own light.
+
+        `background` is the picture's, and gives its light around that part.
+        """
+        around = (grown(where.view(np.uint8), 4) > where) | where.all()
+        pictures = self.pictures
+        gains = (pictures[:, 0, around].mean(axis=1) + DARK) / (background[0, around].mean() + DARK)
+        pictures[:, :, where] = np.clip(gains, 0.05, 20)[:, None, None] * picture[:, where]
+        self._samples[: len(pictures)] = pictures.reshape(len(pictures), -1)[:, self.rows]
 
     def take_matrix(self) -> tuple[Array, Array]:
         """The sampled rows of all columns, and each column's index when last taken, or -1."""

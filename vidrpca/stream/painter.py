@@ -1,79 +1,73 @@
-"""One frame's result: its objects, and the layers that were asked for."""
+"""One frame's result: its objects at full size, and the layers that were asked for."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Collection
+from functools import cache
+from typing import Protocol
 
-import numpy as np
-
-from vidrpca.detect.objects import ObjectFinder, Objects
+from vidrpca.detect.objects import Objects
 from vidrpca.detect.outline import enlarged_box, enlarged_mask
-from vidrpca.frames import Array, Frame, Layer, Planes, Split
-from vidrpca.runlog import RunLog
+from vidrpca.frames import Frame, Layer, Planes, Split
 from vidrpca.settings import Settings
-from vidrpca.stream import layers as draw
-from vidrpca.stream.learner import Learner
-from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.registration import unseen, warped
-from vidrpca.stream.shots import View
-from vidrpca.stream.subspace import Light
+from vidrpca.stream.denoise import denoised
+from vidrpca.stream.layers import as_floats, black_like, pasted, residual
 
-UNNOTICED = 0.4
-"""Grey levels by which the background may drift before it is rendered again."""
+
+class Background(Protocol):
+    def __call__(self, *, unrounded: bool) -> Planes: ...
 
 
 class Painter:
-    def __init__(self, settings, reducer: Reducer, layers: Collection[Layer], unrounded: Collection[Layer]) -> None:
-        self._settings, self._reducer = settings, reducer
-        self._layers, self._unrounded = layers, unrounded
-        self._finder = ObjectFinder(settings, reducer.shape, reducer.frame_shape)
-        sparse = "foreground" in layers and settings.foreground == "sparse"
-        self.needs_plate = sparse or "background" in layers or "denoised" in layers
-        self._light: Light | None = None
-        self._rendered = None
-        self._black = None
+    def __init__(
+        self,
+        settings: Settings,
+        layers: Collection[Layer],
+        unrounded: Collection[Layer],
+        *,
+        keep_background: bool = False,
+    ) -> None:
+        """`keep_background` has it ready on demand even if no layer needs it."""
+        self._layers, self._unrounded = set(layers), unrounded
+        self._cut_out = "foreground" in layers and settings.foreground == "objects"
+        self._sparse = "foreground" in layers and not self._cut_out
+        self.draws_background = (
+            keep_background or self._sparse or bool(self._layers & {"background", "denoised"})
+        )
+        self._black: Planes | None = None
 
-    def paint(self, view: View, learner: Learner | None, around: Sequence[Array], log: RunLog) -> Split:
-        frame = view.frame
-        if learner is None:
-            return self._split(frame, None, lambda unrounded: draw.as_floats(frame.planes) if unrounded else frame.planes)
-        with log.timing("detect"):
-            subspace = learner.scene.subspace
-            light = self._light = subspace.light(view.picture, self._light)
-            last = self._rendered
-            if last is None or last[0] is not subspace or np.abs(light.samples - last[1].samples).max() > UNNOTICED:
-                last = self._rendered = (subspace, light, subspace.render(light), {})
-            picture, background, cache = view.picture, last[2], last[3]
-            if view.pose is not None:
-                picture, cache = np.where(unseen(view.pose, picture.shape), background, picture), {}
-            place = partial(warped, pose=view.pose, shape=picture.shape, back=True)
-            objects = self._finder.find(picture, background, learner.scene.spread, around, place)
-        def full(unrounded):
-            if unrounded not in cache:
-                cache[unrounded] = learner.plate.render(background, view.pose, unrounded=unrounded)
-            return cache[unrounded]
-        with log.timing("render"):
-            return self._split(frame, objects, full)
-
-    def _split(self, frame, objects, full):
-        reducer = self._reducer
-        objects = objects or Objects(np.zeros(reducer.shape, np.uint8), (), 0.0)
-        boxes = tuple(enlarged_box(b, reducer.shape, reducer.frame_shape) for b in objects.boxes)
-        split = Split(frame, boxes, objects.coverage)
-        if not self._layers:
-            return split
-        mask = enlarged_mask(objects.mask, objects.boxes, reducer.frame_shape)
-        if "mask" in self._layers:
-            split.mask = mask
-        if "background" in self._layers:
-            split.background = full("background" in self._unrounded)
-        if "foreground" in self._layers:
-            u = "foreground" in self._unrounded
-            if self._settings.foreground == "sparse":
-                split.foreground = draw.residual(frame, full(u), unrounded=u)
-            else:
-                fg = draw.pasted(draw.black_like(frame), frame.planes, mask, boxes)
-                split.foreground = draw.as_floats(fg) if u else fg
-        if "denoised" in self._layers:
-            fg = draw.pasted(tuple(p.copy() for p in full(False)), frame.planes, mask, boxes)
-            split.denoised = draw.as_floats(fg) if "denoised" in self._unrounded else fg
+    def objects(self, split: Split, objects: Objects) -> Split:
+        """Fill in what is known of the objects."""
+        small, full = objects.mask.shape, split.frame.planes[0].shape[:2]
+        split.boxes = tuple(enlarged_box(box, small, full) for box in objects.boxes)
+        split.coverage = objects.coverage
+        if self._cut_out or "mask" in self._layers:
+            split.mask = enlarged_mask(objects.mask, objects.boxes, full)
         return split
+
+    def pictures(self, split: Split, background: Background) -> Split:
+        """Fill in the picture layers."""
+        frame, wanted, unrounded = split.frame, self._layers, self._unrounded
+        background = cache(background)
+        if "background" in wanted:
+            split.background = background(unrounded="background" in unrounded)
+        if self._sparse:
+            signed = "foreground" in unrounded
+            split.foreground = residual(frame, background(unrounded=signed), signed=signed)
+        elif self._cut_out:
+            planes = self._objects_on_black(split)
+            split.foreground = as_floats(planes) if "foreground" in unrounded else planes
+        if "denoised" in wanted:
+            split.denoised = denoised(frame.planes, background(unrounded="denoised" in unrounded))
+        if "mask" not in wanted:
+            split.mask = None
+        return split
+
+    def _objects_on_black(self, split: Split) -> Planes:
+        if split.boxes and split.mask is not None:
+            return pasted(black_like(split.frame), split.frame.planes, split.mask, split.boxes)
+        self._black = self._black or black_like(split.frame)
+        return self._black
+
+
+def itself(frame: Frame, *, unrounded: bool) -> Planes:
+    """The background while the camera moves."""
+    return as_floats(frame.planes) if unrounded else frame.planes

@@ -50,7 +50,7 @@ class Plate:
             _blend(_rows(held), _rows(plane), floor, rates)
         self._inverses = None
 
-    def render(self, background: Array, pose: Array | None, *, unrounded: bool) -> Planes:
+    def render(self, background: Array, *, unrounded: bool) -> Planes:
         reducer = self._reducer
         if self._inverses is None:
             self._inverses = [
@@ -65,7 +65,7 @@ class Plate:
             factors = _widened((levels + self._pedestals[i]) * self._inverses[i], plane)
             limits = np.array([self._floors[i] + half, low, high], np.float32)
             _scale(_rows(self._planes[i]), factors, limits, _rows(plane))
-            planes.append(warped(plane, pose, reducer.shape, back=True))
+            planes.append(plane)
         return tuple(planes)
 
 

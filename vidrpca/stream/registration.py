@@ -23,6 +23,8 @@ STILL = 0.2
 STILL_SHARE = 0.4
 """This share of the found patches at rest proves a still camera: the rest are on objects."""
 
+WIDE_GAP = 4.0
+
 IDENTITY = np.eye(2, 3)
 
 
@@ -91,10 +93,18 @@ def travel(pose: Array | None, shape: tuple[int, ...]) -> float:
     return 0.0 if pose is None else float(np.abs(corner_moves(pose, shape)).max())
 
 
-def warped(plane: Array, pose: Array | None, shape: tuple[int, ...], *, back: bool) -> Array:
+def warped(
+    plane: Array,
+    pose: Array | None,
+    shape: tuple[int, ...],
+    *,
+    back: bool,
+    beyond: Array | None = None,
+) -> Array:
     """A plane of any size moved into the reference's position, or `back` into the frame's.
 
-    `shape` is that of the pictures on which the pose was measured.
+    `shape` is that of the pictures on which the pose was measured. What the plane does not
+    reach repeats its edge, or comes from `beyond` if that is given and the gap is wide.
     """
     if pose is None:
         return plane
@@ -103,6 +113,9 @@ def warped(plane: Array, pose: Array | None, shape: tuple[int, ...], *, back: bo
     linear = pose[:, :2] * scale[:, None] / scale
     matrix = np.column_stack([linear, pose[:, 2] * scale])
     flags = cv2.INTER_LINEAR | (0 if back else cv2.WARP_INVERSE_MAP)
+    if beyond is not None and travel(pose, shape) > WIDE_GAP:
+        canvas = beyond.astype(plane.dtype)
+        return cv2.warpAffine(plane, matrix, (width, height), canvas, flags, cv2.BORDER_TRANSPARENT)
     return cv2.warpAffine(
         plane, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )

@@ -3,125 +3,157 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from vidrpca.detect.evidence import change, find
-from vidrpca.detect.pictures import disc, distance, grown, local_mean, stretched
+from vidrpca.detect.evidence import Expectation
+from vidrpca.detect.pictures import distance, grown, local_mean, replaced
+from vidrpca.detect.regions import changed_regions
+from vidrpca.detect.shadows import ShadowGauge
 from vidrpca.frames import Array
 from vidrpca.runlog import WindowRecord
 from vidrpca.settings import Settings
 from vidrpca.stream.basis import WindowSolver
-from vidrpca.stream.founding import empty_scene
 from vidrpca.stream.ghosts import find_ghosts
 from vidrpca.stream.lift import lift
 from vidrpca.stream.memory import Memory
-from vidrpca.stream.registration import unseen
-from vidrpca.stream.relight import log_gain, nearest_in_light, relit
+from vidrpca.stream.relight import Texture
 from vidrpca.stream.shots import View
+from vidrpca.stream.spread import Spread
 from vidrpca.stream.subspace import Light, Subspace
 
+MARGIN = 3
+"""Pixels around a change that are not trusted either."""
 RELIT_SHARE = 0.04
-SPREAD_SIGHTINGS = 40
-STILL_FOR = 0.5
+"""The share of the picture in a new light from which the window is solved again at once."""
+AT_REST = 10.0
+"""Grey levels, above the spread, within which a pixel has not changed since the last column."""
+GHOST_REST = 0.3
+"""Seconds for which a region must be at rest before it can be taken for uncovered scene."""
 
 
 class Lesson(NamedTuple):
-    """Where one frame showed the scene, and where it replaced what was known: bool (h, w)."""
+    """What one frame taught."""
 
     shown: Array
+    """Where it showed the scene: bool (h, w)."""
     replaced: Array | None
+    """Where it overruled the memory, if anywhere."""
+    relit: bool
+
+
+class _Column(NamedTuple):
+    changed: Array
+    background: Array
+    relit: bool
 
 
 class Scene:
-    def __init__(self, views: Sequence[View], settings: Settings, levels_per_unit: float) -> None:
-        self._settings = settings
+    """Objects are painted out of each column, so that one that stops never becomes a majority.
+
+    The convex solve and the robust lift deal with what that misses, and find the light.
+    """
+
+    def __init__(
+        self, views: Sequence[View], first_guess: Array, settings: Settings, levels_per_unit: float
+    ) -> None:
+        self.absorb = settings.absorb
         self._solver = WindowSolver(settings, levels_per_unit)
-        shape = views[0].picture.shape
-        self._memory = Memory(shape)
-        first_guess, self.founding_weights = empty_scene([view.picture for view in views])
+        self._memory = Memory(first_guess.shape)
         self.subspace = Subspace(first_guess[None], self._memory.rows, first_guess)
-        self._light: Light | None = None
-        self._covered_for = np.zeros(shape[1:], np.float32)
-        self._still_for = np.zeros(shape[1:], np.float32)
-        self._last: View | None = None
-        residuals = []
-        for view in views:
-            r = (view.picture - self.subspace.render(self.subspace.light(view.picture, None)))[:, ::2, ::2]
-            residuals.append(r)
-        residuals = np.stack(residuals)
-        def quartile(r):
-            r = np.abs(r); r[:, 1] += r[:, 2]
-            return np.sort(np.moveaxis(r[:, :2], 0, -1).copy(), axis=-1)[..., len(r) // 4]
-        low = np.minimum(quartile(residuals), quartile(np.diff(residuals, axis=0))) if len(views) > 3 else np.ones_like(r[:2])
-        self._spread = np.stack([stretched(2.2 * cv2.medianBlur(np.ascontiguousarray(c), 5), shape) for c in low])
-        self.spread = self._spread
-        self._sightings = np.full(shape[1:], 2, np.float32)
-        for view in views:
-            self._remember(view, self.subspace.light(view.picture, None), views[0].frame.time)
-        self._light = self.subspace.light(views[0].picture, None)
-        self._smooth()
+        self._covered_for, self._resting_for = np.zeros((2, *first_guess.shape[1:]), np.float32)
+        self._last = views[0]
+        if self._survey(views):
+            # Objects and noise show properly only once the survey's lights are in the subspace.
+            self.refit(views[0].frame.index)
+            self._memory = Memory(first_guess.shape)
+            self._survey(views)
+
+    def expectation(self, background: Array) -> Expectation:
+        return Expectation(background, self._spread.levels, self._spread.noise, self._shadows.depth)
 
     def light(self, view: View) -> Light:
+        """The light of the next frame to learn from."""
         self._light = self.subspace.light(view.picture, self._light)
         return self._light
 
     def refit(self, first_frame: int) -> WindowRecord:
+        """Solve the window on its sampled rows, and lift the solution to every pixel."""
         basis, record = self._solver.basis(*self._memory.take_matrix(), first_frame)
         pictures = self._memory.pictures
         components = lift(pictures.reshape(len(pictures), -1), basis)
-        self.subspace = Subspace(components.reshape(-1, *pictures.shape[1:]), self._memory.rows, pictures[0])
-        self._smooth()
+        components = components.reshape(-1, *pictures.shape[1:])
+        self.subspace = Subspace(components, self._memory.rows, pictures[0])
         return record
 
-    def _smooth(self):
-        self.spread = np.stack([local_mean(c, 3) for c in self._spread])
-
     def learn(self, view: View, light: Light) -> Lesson:
-        covered, background = self._remember(view, light, view.frame.time)
+        """Make a column of the view, and let it overrule ghosts and what was hidden too long."""
+        column = self._remember(view, light, view.frame.time)
         last, self._last = self._last, view
-        if last is None:
-            return Lesson(~covered, None)
-        elapsed = view.frame.time - last.frame.time
-        still = local_mean(distance(view.picture, last.picture), 3) < 10 + 3 * (self.spread[0] + self.spread[1])
-        self._still_for = (self._still_for + elapsed) * still
-        self._covered_for = (self._covered_for + elapsed) * covered
-        resting = (self._changed & (self._still_for >= STILL_FOR)).view(np.uint8)
-        resting = cv2.morphologyEx(resting, cv2.MORPH_CLOSE, disc(2))
-        resting = cv2.morphologyEx(resting, cv2.MORPH_OPEN, disc(1))
-        replaced = find_ghosts(view.picture, background, resting).view(bool)
-        replaced = replaced | (still & (self._covered_for > self._settings.absorb))
-        if not replaced.any():
-            return Lesson(~covered, None)
-        replaced = grown(replaced.view(np.uint8), 1).view(bool)
-        self._covered_for[replaced] = 0
-        pictures = self._memory.pictures
-        level = background[0, ::8, ::8].mean() + 1
-        gains = (pictures[:, 0, ::8, ::8].mean(axis=(1, 2)) + 1) / level
-        pictures[:, :, replaced] = gains[:, None, None] * view.picture[:, replaced]
-        self._memory.resample()
-        return Lesson(~covered | replaced, replaced)
+        elapsed = np.float32(max(view.frame.time - last.frame.time, 0))
+        self._covered_for = (self._covered_for + elapsed) * self._covered
+        if not column.changed.any():
+            self._resting_for.fill(0)
+            return Lesson(~self._covered, None, column.relit)
+        luma, chroma = self._spread.levels
+        at_rest = local_mean(distance(view.picture, last.picture), 3) < AT_REST + 3 * (
+            luma + chroma
+        )
+        self._resting_for = (self._resting_for + elapsed) * at_rest
+        resting = column.changed & (self._resting_for >= GHOST_REST)
+        overruled = find_ghosts(view.picture, column.background, resting)
+        if self._covered_for.max() > self.absorb:
+            overruled |= self._parked(resting)
+        if not overruled.any():
+            return Lesson(~self._covered, None, column.relit)
+        self._covered_for[overruled] = 0
+        self._covered &= ~overruled
+        self._memory.overrule(view.picture, column.background, overruled)
+        return Lesson(~self._covered, overruled, column.relit)
 
-    def _remember(self, view: View, light: Light, time: float) -> tuple[Array, Array]:
-        picture, background = view.picture, self.subspace.render(light)
-        if view.pose is not None:
-            picture = np.where(unseen(view.pose, picture.shape), background, picture)
-        changed = change(picture, background, self.spread) > 1
-        expected = background
-        if np.count_nonzero(changed) > RELIT_SHARE * changed.size:
-            gain = log_gain(picture, background)
-            other = relit(background, gain)
-            left = change(picture, other, self.spread) > 1
-            explained = np.count_nonzero(changed) - np.count_nonzero(left)
-            if explained > max(RELIT_SHARE * changed.size, 0.4 * np.count_nonzero(changed)):
-                expected, background = nearest_in_light(picture, background, gain), other
-                changed = change(picture, expected, self.spread) > 1
-        found = find(picture, expected, self.spread)
-        self._changed = found.view(bool)
-        covered = grown(found, 3).view(bool)
-        self._memory.add(np.where(covered, background, picture), time)
-        r = np.abs(picture - expected)
-        r[1] += r[2]
-        self._sightings = np.minimum(self._sightings + ~covered, SPREAD_SIGHTINGS)
-        self._spread = self._spread + (r[:2] - self._spread) * (~covered / self._sightings)
-        return covered, background
+    def _parked(self, resting: Array) -> Array:
+        """What has rested for too long, with its edges, which may have come a little later."""
+        overdue = grown((resting & (self._covered_for > self.absorb)).view(np.uint8), 2 * MARGIN)
+        return overdue.view(bool) & (self._covered_for > 0.8 * self.absorb)
+
+    def _survey(self, views: Sequence[View]) -> bool:
+        """Fill the memory from the views, and say whether any had a light that was not known."""
+        shape = views[0].picture.shape
+        self._light = self.subspace.light(views[0].picture, None)
+        lights = [self.light(view) for view in views]
+        residuals = [
+            view.picture[:, ::3, ::3] - self.subspace.render(light)[:, ::3, ::3]
+            for view, light in zip(views, lights, strict=True)
+        ]
+        self._spread = Spread(residuals, views[0].picture)
+        self._shadows = ShadowGauge()
+        self._covered = np.zeros(shape[1:], bool)
+        # The first view comes last, so that the frames after it follow on from it.
+        now = views[0].frame.time
+        pairs = reversed(list(zip(views, lights, strict=True)))
+        relit = [self._remember(view, light, now).relit for view, light in pairs]
+        self._light = lights[0]
+        return any(relit)
+
+    def _remember(self, view: View, light: Light, time: float) -> _Column:
+        background = self.subspace.render(light)
+        picture = view.completed(background)
+        changed = changed_regions(picture, background, self._spread.levels)
+        covered = disturbed = grown(changed, MARGIN) > 0
+        objects, relit = changed > 0, False
+        if objects.any():
+            texture = Texture(picture, background)
+            lit = texture.lit_regions(changed) > 0
+            if lit.any():
+                relit = np.count_nonzero(lit) > RELIT_SHARE * lit.size
+                # Under a new light, only what was there before is painted out.
+                objects &= ~lit | (self._covered & texture.lost())
+                covered = grown(objects.view(np.uint8), MARGIN).view(bool)
+            if relit:
+                background = texture.relit(background)
+            else:
+                self._shadows.add(picture, background)
+        self._covered = covered
+        self._memory.add(replaced(picture, background, covered), time)
+        if not relit:
+            self._spread.add(picture, background, disturbed)
+        return _Column(objects, background, relit)

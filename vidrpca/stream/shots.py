@@ -1,23 +1,28 @@
 """Frames sorted into shots: stretches in which the camera keeps one view, shaking or not."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from vidrpca.detect.pictures import DARK, replaced
 from vidrpca.frames import Array, Frame
 from vidrpca.runlog import RunLog
-from vidrpca.stream.registration import Fix, Landmarks, aligned, corner_moves, travel
+from vidrpca.stream.registration import Fix, Landmarks, aligned, corner_moves, travel, unseen
 
 REACH = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
 SETTLING = 0.8
 """Seconds for which a new view must hold before it starts a shot."""
-LEAST_SETTLING_FRAMES = 4
+SETTLING_FRAMES = (4, 30)
+"""Bounds on that, for very slow and very fast cameras."""
+GRACE = 0.3
+"""Seconds for which frames that are not recognised stay in their shot."""
 LONGEST_COVER = 10.0
 """Seconds for which something may hide the whole view before it counts as the new view."""
+NUDGE, NUDGE_REST = 3.0, 1.5
+"""A camera that rests so many pixels from its place for so many seconds was aimed anew."""
 WELL_MATCHED = 0.35
-COLOUR_JUMP = 4.0
-"""The ratio of colourfulness, from one frame to the next, that marks a change to infrared."""
 
 
 @dataclass(eq=False)
@@ -29,94 +34,157 @@ class View:
     picture: Array
     """`raw`, moved into the position of its shot."""
     shot: int | None = None
-    """None while the camera moves, or shows something else for a moment."""
+    """None while the camera moves."""
     pose: Array | None = None
+    sure: bool = False
+    """Whether the view was recognised, and so may be learnt from."""
 
-    def place(self, shot: int, pose: Array | None) -> None:
-        self.shot, self.pose, self.picture = shot, pose, aligned(self.raw, pose)
+    @classmethod
+    def of(cls, frame: Frame, picture: Array) -> "View":
+        return cls(frame, picture, picture)
+
+    def place(self, shot: int | None, pose: Array | None, *, sure: bool = True) -> None:
+        self.shot, self.pose, self.picture, self.sure = shot, pose, aligned(self.raw, pose), sure
+
+    def completed(self, background: Array) -> Array:
+        """The picture, with the background where a moved camera did not look."""
+        if self.pose is None:
+            return self.picture
+        return replaced(self.picture, background, unseen(self.pose, background.shape))
 
 
-def colourfulness(picture: Array) -> float:
-    return float(np.abs(picture[1:, ::16, ::16]).mean() / (abs(picture[0, ::16, ::16].mean()) + 1))
+class Look(NamedTuple):
+    """What landmarks do not see."""
 
+    brightness: float
+    colourfulness: float
 
-def same_colours(first: float, second: float) -> bool:
-    return max(first, second) < COLOUR_JUMP * min(first, second) + 0.01
+    @classmethod
+    def of(cls, picture: Array) -> "Look":
+        luma, blue, red = np.abs(picture[:, ::12, ::12]).mean(axis=(1, 2)).tolist()
+        return cls(luma + DARK, (blue + red) / (luma + DARK))
+
+    def allows(self, other: "Look", landmarks: Landmarks) -> bool:
+        """False across a change to infrared, and where a picture comes up out of a blank one."""
+        dull, vivid = sorted((self.colourfulness, other.colourfulness))
+        dark, bright = sorted((self.brightness, other.brightness))
+        return vivid < 4 * dull + 0.02 and (landmarks.usable or bright < 2 * dark)
 
 
 class ShotTracker:
-    """Places each view in a shot. Views that are still held may be placed later."""
+    """Places each view in a shot. A view that is still held may be placed again later."""
 
     def __init__(self) -> None:
         self._shot = 0
         self._landmarks: Landmarks | None = None
         self._fix = Fix(None, 1.0)
-        self._colour = 0.0
+        self._look = Look(0, 0)
         self._recognised_at = 0.0
-        self._centred_at = 0.0
-        self._left_at: float | None = None
-        self._candidate: _Candidate | None = None
-        self._wandered = False
+        self._moving_since = 0.0
+        self._rest: tuple[float, Array] = (0.0, np.zeros((4, 2)))
+        self._absence: _Absence | None = None
 
-    def refresh(self, shot: int, background: Array) -> None:
-        """Take landmarks from a shot's background, which has no objects in it."""
+    def refresh(self, shot: int | None, background: Array) -> None:
+        """Take the landmarks from a shot's background, which has no objects in it."""
         if shot == self._shot:
             self._landmarks = Landmarks(background[0])
 
+    def pose(self, view: View) -> Array | None:
+        """The view's pose in the current shot, with nothing concluded from it."""
+        return self._landmarks.locate(view.raw[0]).pose if self._landmarks else None
+
     def track(self, view: View, log: RunLog) -> None:
-        now, colour = view.frame.time, colourfulness(view.raw)
+        now, look = view.frame.time, Look.of(view.raw)
         if self._landmarks is None:
-            self._landmarks, self._colour = Landmarks(view.raw[0]), colour
+            self._landmarks, self._look = Landmarks(view.raw[0]), look
         fix = self._landmarks.locate(view.raw[0], self._fix.pose)
-        if not same_colours(colour, self._colour) or not self._holds(fix, view):
+        if not (self._look.allows(look, self._landmarks) and self._holds(fix, view)):
             self._search(view, log)
             return
-        if self._left_at is not None and self._fix.pose is not None:
+        if self._absence is not None and now - self._absence.start > SETTLING:
             self.finish(now, log)
-        self._fix, self._colour, self._left_at, self._candidate = fix, colour, None, None
-        if fix.matched:
-            self._recognised_at = now
-        if travel(fix.pose, view.raw.shape) < 1:
-            self._centred_at = now
-        view.place(self._shot, fix.pose)
+        self._follow(fix, view)
+        self._absence = None
+        if self._landmarks.usable:
+            self._look = look
+        since, moves = self._rest
+        if now - since > NUDGE_REST and np.abs(moves).max() > NUDGE:
+            log.camera_moves.append((min(self._moving_since, since), since))
+            self._start_shot(_Candidate(view))
+        else:
+            view.place(self._shot, fix.pose)
 
     def finish(self, now: float, log: RunLog) -> None:
         """Record the camera move that is under way, if any."""
-        if self._left_at is not None and self._wandered:
-            log.camera_moves.append((min(self._centred_at, self._left_at), now))
-        self._left_at, self._wandered = None, False
+        if self._absence is not None and self._absence.moved:
+            log.camera_moves.append((min(self._moving_since, self._absence.start), now))
+        self._absence = None
+
+    def _follow(self, fix: Fix, view: View) -> None:
+        now, shape = view.frame.time, view.raw.shape
+        moves = corner_moves(fix.pose, shape)
+        distance = float(np.abs(moves).max())
+        if distance < 1 or distance < travel(self._fix.pose, shape) - 0.5:
+            self._moving_since = now
+        if np.abs(moves - self._rest[1]).max() > 1 or now < self._rest[0]:
+            self._rest = now, moves
+        if fix.matched:
+            self._recognised_at = now
+        self._fix = fix
 
     def _holds(self, fix: Fix, view: View) -> bool:
         if fix.matched:
-            reach = REACH if self._left_at is None else REACH / 2
-            return travel(fix.pose, view.raw.shape) < reach * view.raw.shape[2]
+            leaving = self._absence is not None and self._absence.moved
+            return travel(fix.pose, view.raw.shape) < REACH / (1 + leaving) * view.raw.shape[2]
         # Objects and dusk hide the landmarks one by one; a cut or a pan takes them all at once.
         gradual = self._fix.pose is None and self._fix.matched < WELL_MATCHED
         recent = view.frame.time - self._recognised_at < LONGEST_COVER
-        return gradual and recent and self._left_at is None
+        return gradual and recent and self._absence is None
 
     def _search(self, view: View, log: RunLog) -> None:
-        if self._left_at is None:
-            self._left_at = view.frame.time
-            self._wandered = travel(self._fix.pose, view.raw.shape) > REACH / 2 * view.raw.shape[2]
-        if self._candidate is None or not self._candidate.admit(view):
-            self._wandered |= self._candidate is not None and self._candidate.ripe
-            self._wandered |= view.frame.time - self._left_at > SETTLING / 2
-            self._candidate = _Candidate(view)
-        elif self._candidate.ripe:
-            self._start_shot(self._candidate, log)
+        if self._absence is None:
+            self._absence = _Absence(view)
+        else:
+            self._absence.add(view)
+        absence = self._absence
+        if view.frame.time - absence.start < GRACE and len(absence.doubtful) < SETTLING_FRAMES[1]:
+            view.place(self._shot, self._fix.pose, sure=False)
+            absence.doubtful.append(view)
+        if absence.candidate.ripe:
+            start = absence.candidate.views[0].frame.time
+            absence.moved |= travel(self._fix.pose, view.raw.shape) > REACH / 2 * view.raw.shape[2]
+            if not absence.moved:
+                log.cuts.append(start)
+            self.finish(start, log)
+            self._start_shot(absence.candidate)
 
-    def _start_shot(self, candidate: "_Candidate", log: RunLog) -> None:
-        start = candidate.views[0].frame.time
-        if not self._wandered:
-            log.cuts.append(start)
-        self.finish(start, log)
+    def _start_shot(self, candidate: "_Candidate") -> None:
         self._shot += 1
         for view, pose in zip(candidate.views, candidate.poses, strict=True):
             view.place(self._shot, pose)
-        self._landmarks, self._colour = candidate.landmarks, candidate.colour
-        self._fix, self._candidate = Fix(candidate.poses[-1], 1.0), None
-        self._recognised_at = self._centred_at = start
+        self._landmarks, self._look = candidate.landmarks, candidate.look
+        self._fix = Fix(candidate.poses[-1], 1.0)
+        self._recognised_at = self._moving_since = candidate.views[0].frame.time
+        self._rest = self._moving_since, np.zeros((4, 2))
+
+
+class _Absence:
+    """The time since the shot's view was lost."""
+
+    def __init__(self, first: View) -> None:
+        self.start = first.frame.time
+        self.candidate = _Candidate(first)
+        self.doubtful: list[View] = []
+        self.moved = False
+
+    def add(self, view: View) -> None:
+        if self.candidate.admit(view):
+            return
+        self.candidate = _Candidate(view)
+        if view.frame.time - self.start > GRACE and not self.moved:
+            self.moved = True
+            for doubtful in self.doubtful:
+                doubtful.place(None, None)
 
 
 class _Candidate:
@@ -124,23 +192,20 @@ class _Candidate:
 
     def __init__(self, first: View) -> None:
         self.landmarks = Landmarks(first.raw[0])
-        self.colour = colourfulness(first.raw)
+        self.look = Look.of(first.raw)
         self.views = [first]
         self.poses: list[Array | None] = [None]
 
     @property
     def ripe(self) -> bool:
         held = self.views[-1].frame.time - self.views[0].frame.time
-        count = len(self.views)
-        # The count bounds memory where timestamps stand still or frames come very fast.
-        return (held >= SETTLING and count >= LEAST_SETTLING_FRAMES) or count >= 48
+        return len(self.views) >= SETTLING_FRAMES[held < SETTLING]
 
     def admit(self, view: View) -> bool:
         fix = self.landmarks.locate(view.raw[0], self.poses[-1])
         shape = view.raw.shape
-        if not fix.matched or travel(fix.pose, shape) > REACH * shape[2]:
-            return False
-        if not self.landmarks.usable and Landmarks(view.raw[0]).usable:
+        near = travel(fix.pose, shape) < REACH * shape[2]
+        if not (fix.matched and near and self.look.allows(Look.of(view.raw), self.landmarks)):
             return False
         self.views.append(view)
         self.poses.append(fix.pose)

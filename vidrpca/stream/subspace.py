@@ -24,17 +24,14 @@ class Subspace:
         self._shape = components.shape[1:]
         self._components = components.reshape(len(components), -1)
         self._rows, self._typical = rows, typical.ravel()[rows]
-        # Exposure control also lifts or lowers black, so a level of luma is always in the span.
-        level = (rows < components[0, 0].size).astype(np.float32)
-        self._design = np.vstack([self._components[:, rows], level])
+        self._design = np.ascontiguousarray(self._components[:, rows])
+        self._luma_rows = int(np.count_nonzero(rows < components[0, 0].size))
         self._projection = np.linalg.pinv(self._design.astype(np.float64)).astype(np.float32)
 
     def light(self, picture: Array, near: Light | None) -> Light:
         start = (self._typical if near is None else near.samples) @ self._projection
-        mix, misfit = robust_fit(self._design, picture.ravel()[self._rows], start)
+        mix, misfit = robust_fit(self._design, picture.ravel()[self._rows], self._luma_rows, start)
         return Light(mix, mix @ self._design, misfit)
 
     def render(self, light: Light) -> Array:
-        picture = np.dot(light.mix[:-1], self._components).reshape(self._shape)
-        picture[0] += light.mix[-1]
-        return picture
+        return np.dot(light.mix, self._components).reshape(self._shape)

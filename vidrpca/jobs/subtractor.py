@@ -1,0 +1,73 @@
+"""A frame in, its mask out at once: the stand-in for OpenCV's background subtractors."""
+
+import math
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from vidrpca.errors import VidrpcaError
+from vidrpca.frames import Array, Frame
+from vidrpca.media.arrays import as_samples
+from vidrpca.media.options import DEFAULT_FPS
+from vidrpca.media.pictures import PictureFormat
+from vidrpca.runlog import RunLog
+from vidrpca.settings import Settings
+from vidrpca.stream.line import Line
+from vidrpca.stream.painter import Painter
+
+
+class Subtractor:
+    """Replaces `cv2.createBackgroundSubtractorMOG2()`, with the same method and argument names.
+
+    `fps` is the rate at which frames are given. The other settings are those of `separate`.
+    """
+
+    def __init__(self, fps: float = DEFAULT_FPS, **settings: Any) -> None:
+        if not 0 < fps < math.inf:
+            raise VidrpcaError(f"fps must be a positive number, not {fps}")
+        self._fps = float(fps)
+        self._settings = Settings(**settings)
+        if self._settings.exact:
+            raise VidrpcaError("an exact solve needs whole windows: use separate(exact=True)")
+        self._threads = ThreadpoolController()
+        self._line: Line | None = None
+        self._kind: tuple[tuple[int, ...], np.dtype[Any]] | None = None
+        self._count = 0
+
+    def apply(self, image: Array, fgmask: Array | None = None, learningRate: float = -1) -> Array:
+        """The mask of the next BGR or grey frame: uint8, 255 on objects and 0 elsewhere.
+
+        A negative `learningRate` is automatic, 0 freezes the background, and 1 starts afresh from
+        this frame. Between them, a parked object joins the background after 1/rate frames.
+        As in OpenCV, a frame of another size or type starts afresh too.
+        """
+        samples = as_samples("the frame", image)
+        height, width = samples.shape[:2]
+        space = "grey" if samples.ndim == 2 else "bgr"
+        layout = PictureFormat(width, height, space, 8 * samples.itemsize).layout
+        frame = Frame((samples,), layout, self._count, self._count / self._fps)
+        self._count += 1
+        if self._line is None or learningRate >= 1 or self._kind != (samples.shape, samples.dtype):
+            painter = Painter(self._settings, ["mask"], (), keep_background=True)
+            self._line = Line(frame, self._settings, painter)
+            self._kind = samples.shape, samples.dtype
+        line, log = self._line, RunLog()
+        line.frozen = learningRate == 0
+        if line.learner is not None:
+            automatic = self._settings.absorb
+            line.learner.scene.absorb = (
+                1 / (learningRate * self._fps) if learningRate > 0 else automatic
+            )
+        with self._threads.limit(limits=1, user_api="blas"):
+            line.admit(frame, log)
+            mask = line.release(None, log).mask
+        assert mask is not None
+        if fgmask is None or (fgmask.shape, fgmask.dtype) != (mask.shape, mask.dtype):
+            return mask
+        fgmask[...] = mask
+        return fgmask
+
+    def getBackgroundImage(self) -> Array | None:
+        """The background of the last frame, of its shape and type; None before the first."""
+        return None if self._line is None else self._line.background(unrounded=False)[0].copy()

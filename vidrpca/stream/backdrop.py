@@ -1,0 +1,38 @@
+"""One background, rendered at each size only when it is asked for, and only once."""
+
+import numpy as np
+
+from vidrpca.frames import Array, Planes
+from vidrpca.stream.learner import Learner
+from vidrpca.stream.registration import warped
+from vidrpca.stream.shots import View
+from vidrpca.stream.subspace import Light
+
+UNNOTICED = 0.4
+"""Grey levels by which the light may drift before the background is rendered again."""
+
+
+class Backdrop:
+    """Frames in the same light share one, which also lets the encoder skip them."""
+
+    def __init__(self, learner: Learner, light: Light) -> None:
+        self._subspace, self._plate, self._light = learner.scene.subspace, learner.plate, light
+        self.picture: Array = self._subspace.render(light)
+        self._planes: dict[bool, Planes] = {}
+
+    def serves(self, learner: Learner, light: Light) -> bool:
+        drift = np.abs(light.samples - self._light.samples).max()
+        return learner.scene.subspace is self._subspace and bool(drift < UNNOTICED)
+
+    def planes(self, view: View, *, unrounded: bool) -> Planes:
+        """At full size, in the view's own position."""
+        assert self._plate is not None
+        if unrounded not in self._planes:
+            self._planes[unrounded] = self._plate.render(self.picture, unrounded=unrounded)
+        if view.pose is None:
+            return self._planes[unrounded]
+        pairs = zip(self._planes[unrounded], view.frame.planes, strict=True)
+        return tuple(
+            warped(plane, view.pose, self.picture.shape, back=True, beyond=own)
+            for plane, own in pairs
+        )

@@ -1,0 +1,49 @@
+"""The picture without its noise: the background, plus the part of D − L that is not noise.
+
+The residual is split into bands of detail, and each band is kept where it stands out of the noise
+(a local Wiener filter). That keeps objects sharp, and also what no mask has: shadows and leaves.
+"""
+
+import cv2
+import numpy as np
+
+from vidrpca.detect.pictures import kernel, local_mean
+from vidrpca.frames import Array, Planes
+
+BANDS = 3
+NEIGHBOURHOOD = 7
+CAUTION = 1.5
+"""How many times a band's noise energy is taken for noise, since the local estimate varies."""
+
+
+def denoised(planes: Planes, background: Planes) -> Planes:
+    """Planes of the background's type."""
+    return tuple(_plane(plane, scene) for plane, scene in zip(planes, background, strict=True))
+
+
+def _plane(plane: Array, background: Array) -> Array:
+    signal = _signal(cv2.subtract(plane, background, dtype=cv2.CV_32F), BANDS)
+    depth = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
+    return cv2.add(background, signal, dtype=depth[background.dtype.name])
+
+
+def _signal(residual: Array, bands: int) -> Array:
+    if not bands:
+        return residual
+    size = residual.shape[1::-1]
+    coarse = cv2.pyrDown(residual)
+    detail = residual - cv2.pyrUp(coarse, dstsize=size)
+    energy = local_mean(detail * detail, NEIGHBOURHOOD)
+    # Most of the picture is background, where the residual is only noise.
+    step = max(len(energy) // 48, 1)
+    noise = np.float32(CAUTION * np.median(energy[::step, ::step]))
+    signal = cv2.pyrUp(_signal(coarse, bands - 1), dstsize=size)
+    _add_kept(detail.ravel(), energy.ravel(), noise, signal.ravel())
+    return signal
+
+
+@kernel
+def _add_kept(detail: Array, energy: Array, noise: float, signal: Array) -> None:
+    for i in range(len(signal)):
+        above = max(energy[i] - noise, np.float32(0))
+        signal[i] += detail[i] * above / (above + noise + np.float32(1e-30))

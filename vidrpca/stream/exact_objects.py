@@ -1,0 +1,43 @@
+"""Objects for the exact mode, found against its L as they are against any background."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from vidrpca.detect.evidence import Expectation, evidence
+from vidrpca.detect.objects import ObjectFinder
+from vidrpca.detect.pictures import grown
+from vidrpca.detect.regions import changed_regions
+from vidrpca.detect.shadows import ShadowGauge
+from vidrpca.frames import Array, Split
+from vidrpca.runlog import RunLog
+from vidrpca.settings import Settings
+from vidrpca.stream.painter import Painter
+from vidrpca.stream.reduction import Reducer
+from vidrpca.stream.spread import Spread
+
+LEARN_EVERY = 8
+
+
+def with_objects(
+    splits: Iterable[Split], settings: Settings, painter: Painter, log: RunLog
+) -> Iterator[Split]:
+    lumas: deque[Array] = deque(maxlen=3)
+    shadows = ShadowGauge()
+    for count, split in enumerate(splits):
+        assert split.background is not None
+        with log.timing("detect"):
+            if count == 0:
+                reducer = Reducer(split.frame)
+                finder = ObjectFinder(settings, reducer.shape, reducer.frame_shape)
+            picture, background = map(reducer.picture, (split.frame.planes, split.background))
+            if count == 0:
+                spread = Spread([], picture)
+            if count % LEARN_EVERY == 0:
+                changed = grown(changed_regions(picture, background, spread.levels), 3)
+                spread.add(picture, background, changed > 0)
+                shadows.add(picture, background)
+            lumas.append(picture[0])
+            expected = Expectation(background, spread.levels, spread.noise, shadows.depth)
+            votes = evidence(picture, expected, settings.sensitivity)
+            painter.objects(split, finder.find(votes, lumas, spread.levels[0]))
+        yield split

@@ -1,0 +1,134 @@
+"""The delay line: frames are tracked and learnt from as they enter, and split as they leave."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from vidrpca.detect.evidence import evidence
+from vidrpca.detect.objects import ObjectFinder, Objects
+from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Array, Frame, Split
+from vidrpca.runlog import RunLog
+from vidrpca.settings import Settings
+from vidrpca.stream.backdrop import Backdrop
+from vidrpca.stream.learner import Learner
+from vidrpca.stream.outliers import OutlierFrames
+from vidrpca.stream.painter import Background, Painter, itself
+from vidrpca.stream.reduction import Reducer
+from vidrpca.stream.registration import warped
+from vidrpca.stream.shots import ShotTracker, View
+from vidrpca.stream.subspace import Light
+from vidrpca.stream.survey import founding_views
+
+Survey = Callable[[float, float, int], list[Frame]]
+
+SHORTEST_SURVEY = 10.0
+SPOILT = 0.7
+"""The unexplained share from which a frame that the tracker lost has no objects to find."""
+
+
+class Line:
+    """Serves frames of one size and layout. How many it holds is the caller's choice."""
+
+    def __init__(self, first: Frame, settings: Settings, painter: Painter) -> None:
+        self._settings, self._painter = settings, painter
+        self._reducer = Reducer(first)
+        self._tracker = ShotTracker()
+        self._finder = ObjectFinder(settings, self._reducer.shape, self._reducer.frame_shape)
+        pursued = settings.method == "outlier-pursuit"
+        self._outliers = OutlierFrames(self._reducer.shape) if pursued else None
+        self._held: deque[View] = deque()
+        self._past: deque[Array] = deque(maxlen=2)
+        self._studied = 0
+        self._shot: int | None = None
+        self._shot_start = -SURVEY_SECONDS
+        self._light: Light | None = None
+        self._backdrop: Backdrop | None = None
+        self.learner: Learner | None = None
+        self.frozen = False
+        """While set, nothing is learnt, and no new shot starts."""
+        self.background: Background = partial(itself, first)
+        """That of the frame released last."""
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def admit(self, frame: Frame, log: RunLog) -> None:
+        with log.timing("track"):
+            view = View.of(frame, self._reducer.picture(frame.planes))
+            if self.frozen and self._shot is not None:
+                view.place(self._shot, self._tracker.pose(view))
+            else:
+                self._tracker.track(view, log)
+        self._held.append(view)
+
+    def release(self, survey: Survey | None, log: RunLog) -> Split:
+        """The oldest frame's split, with all that the held frames can teach."""
+        view = self._held[0]
+        if view.shot not in (None, self._shot):
+            with log.timing("survey"):
+                self._found(survey, log)
+        if not self.frozen:
+            self._study(log)
+        with log.timing("detect"):
+            objects = self._detect(view)
+            if self._outliers is not None:
+                self._outliers.add(view, log)
+        self._past.append(self._held.popleft().picture[0])
+        self._studied = max(self._studied - 1, 0)
+        with log.timing("render"):
+            split = self._painter.objects(Split(view.frame), objects)
+            return self._painter.pictures(split, self.background)
+
+    def finish(self, end: float, log: RunLog) -> None:
+        """Close the log of a clip whose frames have all been released. Another may follow."""
+        self._tracker.finish(end, log)
+        self._shot_start = -SURVEY_SECONDS
+        if self._outliers is not None:
+            self._outliers.finish(log)
+
+    def _found(self, survey: Survey | None, log: RunLog) -> None:
+        first, last = self._held[0], self._held[-1]
+        # After short shots the look ahead is short too, or many cuts would each pay for a long one.
+        seconds = min(
+            max(2 * (first.frame.time - self._shot_start), SHORTEST_SURVEY), SURVEY_SECONDS
+        )
+        future = []
+        if survey is not None and last.shot == first.shot:
+            future = survey(first.frame.time, seconds, SURVEY_FRAMES)
+        held = [first, *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.sure)]
+        views = founding_views(held, future, self._reducer)
+        plate = self._painter.draws_background
+        self.learner = Learner(views, self._settings, self._reducer, log, plate)
+        self._shot, self._shot_start, self._studied = first.shot, first.frame.time, 1
+        self._light = self._backdrop = None
+        subspace = self.learner.scene.subspace
+        self._tracker.refresh(first.shot, subspace.render(subspace.light(first.picture, None)))
+
+    def _study(self, log: RunLog) -> None:
+        while self._studied < len(self._held):
+            view = self._held[self._studied]
+            self._studied += 1
+            if self.learner is not None and view.shot == self._shot and view.sure:
+                background = self.learner.study(view, log)
+                if background is not None:
+                    self._tracker.refresh(self._shot, background)
+
+    def _detect(self, view: View) -> Objects:
+        learner = self.learner
+        if view.shot is None or learner is None:
+            self.background = partial(itself, view.frame)
+            return self._finder.nothing
+        light = learner.scene.subspace.light(view.picture, self._light)
+        spoilt = not view.sure and light.misfit > SPOILT
+        if self._backdrop is None or not (spoilt or self._backdrop.serves(learner, light)):
+            self._backdrop = Backdrop(learner, light)
+        self.background = partial(self._backdrop.planes, view)
+        if spoilt:
+            return self._finder.nothing
+        self._light = light
+        expected = learner.scene.expectation(self._backdrop.picture)
+        votes = evidence(view.completed(expected.background), expected, self._settings.sensitivity)
+        votes = warped(votes, view.pose, votes.shape, back=True)
+        ahead = [later.picture[0] for later in islice(self._held, 2 if self._past else 3)]
+        return self._finder.find(votes, [*self._past, *ahead][-3:], expected.spread[0])

@@ -1,0 +1,50 @@
+"""Frames that are spoilt as a whole (a flash, a glitch, a covered lens), by Outlier Pursuit."""
+
+import warnings
+
+import numpy as np
+
+from vidrpca.frames import Array
+from vidrpca.runlog import RunLog
+from vidrpca.solvers import outlier_pursuit
+from vidrpca.stream.lift import OUTLIER
+from vidrpca.stream.memory import sampled_rows
+from vidrpca.stream.shots import View
+
+BATCH = 64
+CONTEXT = 16
+"""Frames on either side of a batch, so that a lasting change at its edge is not an outlier."""
+SPOILT_SHARE = 0.15
+"""How much more of a frame than usual must be unexplained; less than that is a passing object."""
+
+
+class OutlierFrames:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._rows = sampled_rows(shape)
+        self._columns: list[Array] = []
+        self._indices: list[int] = []
+        self._judged = 0
+
+    def add(self, view: View, log: RunLog) -> None:
+        self._columns.append(view.picture.ravel()[self._rows])
+        self._indices.append(view.frame.index)
+        if len(self._columns) == self._judged + BATCH + CONTEXT:
+            self._judge(len(self._columns) - CONTEXT, log)
+            del self._columns[: -2 * CONTEXT], self._indices[: -2 * CONTEXT]
+            self._judged = CONTEXT
+
+    def finish(self, log: RunLog) -> None:
+        if self._columns:
+            self._judge(len(self._columns), log)
+        self._columns, self._indices, self._judged = [], [], 0
+
+    def _judge(self, stop: int, log: RunLog) -> None:
+        matrix = np.column_stack(self._columns)
+        with warnings.catch_warnings(action="ignore"):
+            result = outlier_pursuit(matrix, tol=1e-3)
+        assert result.outliers is not None
+        unexplained = (np.abs(matrix - result.low_rank) > OUTLIER).mean(axis=0)
+        spoilt = unexplained > np.median(unexplained) + SPOILT_SHARE
+        log.outlier_frames += [
+            self._indices[i] for i in result.outliers if self._judged <= i < stop and spoilt[i]
+        ]

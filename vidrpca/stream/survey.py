@@ -1,0 +1,31 @@
+"""The frames that a shot's scene is founded on: its first, and a look at its future."""
+
+from collections.abc import Iterable, Sequence
+
+from vidrpca.frames import SURVEY_FRAMES, Frame
+from vidrpca.stream.reduction import Reducer
+from vidrpca.stream.registration import Landmarks
+from vidrpca.stream.shots import REACH, Look, View, travel
+
+ENOUGH = 10
+"""With fewer frames than this from the survey, those that are held make up the number."""
+
+
+def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reducer) -> list[View]:
+    """`held` are the shot's frames so far, and `future` may go on into other shots."""
+    first = held[0]
+    landmarks, look = Landmarks(first.picture[0]), Look.of(first.raw)
+    views = {first.frame.time: first}
+    for frame in future:
+        if frame.time <= first.frame.time or len(views) == SURVEY_FRAMES:
+            continue
+        view = View.of(frame, reducer.picture(frame.planes))
+        fix = landmarks.locate(view.raw[0])
+        near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
+        if fix.matched and near and look.allows(Look.of(view.raw), landmarks):
+            view.place(first.shot, fix.pose)
+            views[frame.time] = view
+    if (missing := ENOUGH - len(views)) > 0:
+        views |= {view.frame.time: view for view in held[: 0 : -max(len(held) // missing, 1)]}
+    views[first.frame.time] = first
+    return [views[time] for time in sorted(views)][:SURVEY_FRAMES]
