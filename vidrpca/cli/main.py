@@ -6,7 +6,7 @@ import signal
 import sys
 
 from vidrpca.cli.console import say, warnings_as_lines
-from vidrpca.errors import VidrpcaError
+from vidrpca.errors import explain
 
 COMMANDS = ("batch", "faces")
 
@@ -24,7 +24,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("VIDRPCA_DEBUG"):
             raise
-        say(_explain(error))
+        say(explain(error))
         return 1
     return status
 
@@ -40,13 +40,3 @@ def program() -> None:
 
 def _has_command(argv: list[str]) -> bool:
     return bool(argv) and argv[0] in COMMANDS
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, VidrpcaError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "out of memory; try a smaller --window or --scale"
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    return f"unexpected {type(error).__name__}: {error} (VIDRPCA_DEBUG=1 shows where)"

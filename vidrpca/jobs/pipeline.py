@@ -34,6 +34,10 @@ def channel_for(source: Source, budget: int) -> Channel[Item]:
 
 def settings_for(source: Source, settings: Settings, regions: Sequence[Region]) -> Settings:
     """The settings, completed by what is known once the source is open."""
+    if settings.device != "cpu":
+        from vidrpca.solvers import open_device
+
+        open_device(settings.device)  # a missing GPU is refused before the work starts
     if regions:
         format = source.format
         mask = region_mask(regions, format.width, format.height, source.options.scale)

@@ -81,7 +81,8 @@ class VideoFile(VideoSource):
 
     def _decode(self, start: Landmark | None) -> Iterator[av.VideoFrame]:
         cursor = self._cursor
-        packets = self._meter.watch(cursor.packets(start), cursor.container, cursor.stream)
+        everything = cursor.packets(start)
+        packets = self._meter.watch(everything, cursor.container, cursor.stream, start is None)
         decoder = cursor.stream.codec_context
         return decode(decoder, packets, self._threads, self._meter.decoder_failed)
 
