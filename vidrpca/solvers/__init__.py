@@ -1,12 +1,15 @@
 """Convex robust PCA with certificates: matrices in, decompositions out."""
 
-from vidrpca.solvers.api import outlier_pursuit, pcp, solve, sqrt_pcp, stable_pcp
+from vidrpca.solvers.api import TOL, outlier_pursuit, pcp, solve, sqrt_pcp, stable_pcp
+from vidrpca.solvers.device import open_device
 from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
 
 __all__ = [
+    "TOL",
     "ConvergenceWarning",
     "Decomposition",
     "WarmStart",
+    "open_device",
     "outlier_pursuit",
     "pcp",
     "solve",

@@ -6,6 +6,7 @@ All four take:
 - `tol`: the relative duality gap at which to stop.
 - `max_iterations`: reaching it gives a `ConvergenceWarning` and the result so far.
 - `warm_start`: an earlier result of the same shape, or its `carried(columns)`.
+- `device`: "cpu" or "cuda"; by default where D is. The result's arrays are of D's kind.
 
 The entry-wise models also take `observed`, which is false for missing entries. Below, n₁ and n₂
 are D's longer and shorter side, and p is the share of entries observed.
@@ -20,7 +21,6 @@ from vidrpca.settings import Method
 from vidrpca.solvers import models
 from vidrpca.solvers.driver import decompose
 from vidrpca.solvers.noise import estimate_sigma
-from vidrpca.solvers.outliers import with_outliers
 from vidrpca.solvers.problem import Problem, pose, require_positive
 from vidrpca.solvers.result import Decomposition, WarmStart
 
@@ -129,8 +129,7 @@ def outlier_pursuit(
     problem = pose(D, None, tol, device)
     weights = {"lam": float(lam or 1 / math.sqrt(math.log(max(problem.shape[1], 2))))}
     model = models.ColumnPcp(weights["lam"], axis=int(problem.transposed))
-    result = decompose(problem, model, weights, tol, max_iterations, warm_start)
-    return with_outliers(result, problem, tol)
+    return decompose(problem, model, weights, tol, max_iterations, warm_start)
 
 
 def solve(

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array
+from vidrpca.machine import available_memory
 from vidrpca.solvers import kernels
 
 Sweep = Callable[[Callable[[slice], Any]], Any]
@@ -25,6 +27,9 @@ class Cpu:
     """NumPy arrays, Numba kernels, and row blocks spread over as many threads as the BLAS has."""
 
     xp: Any = np
+    block_entries = _BLOCK_ENTRIES
+    in_cache = True
+    """Whether a sweep's blocks are small enough to stay in the cache."""
 
     def run(self, kernel: str, *arguments: Any) -> Any:
         """Call a function of `kernels` on C-ordered blocks of one shape."""
@@ -46,11 +51,34 @@ class Cpu:
             return float(np.vdot(a, b))
         return float(np.vecdot(a, b).sum(dtype=np.float64))
 
+    def squares(self, block: Array, axis: int) -> Array:
+        """The sums of squares along an axis, in float64."""
+        return np.einsum("ij,ij->" + "ji"[axis], block, block).astype(np.float64)
+
+    def eigh(self, gram: Array) -> tuple[Array, Array]:
+        """Eigenvalues, rising, and eigenvectors."""
+        return self.xp.linalg.eigh(gram)
+
+    def top_eigenvalue(self, gram: Array) -> float:
+        return max(float(np.linalg.eigvalsh(gram)[-1]), 0.0)
+
+    def adopt(self, array: Any) -> Array:
+        """The array on this device."""
+        return array.get() if on_gpu(array) else np.asarray(array)
+
     def to_host(self, array: Array) -> Array:
         return array
 
+    def blocks(self, shape: tuple[int, ...]) -> list[slice]:
+        """The rows in parts, for work that makes temporary arrays."""
+        height = max(self.block_entries // shape[1], 1)
+        return [slice(top, top + height) for top in range(0, shape[0], height)]
+
+    def free_bytes(self) -> float:
+        return available_memory()
+
     @contextmanager
-    def sweeping(self, shape: tuple[int, int]) -> Iterator[Sweep]:
+    def sweeping(self, shape: tuple[int, ...]) -> Iterator[Sweep]:
         """The way to pass over matrices of this shape."""
         rows, columns = shape
         height = max(_BLOCK_ENTRIES // columns, _FEWEST_BLOCK_ROWS)
@@ -66,6 +94,19 @@ class Cpu:
             return
         with _blas().limit(limits=1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
             yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
+
+
+def on_gpu(array: Any) -> bool:
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def open_device(name: str) -> Cpu:
+    """The device that `name` stands for, or one line on why it cannot be used."""
+    if name == "cpu":
+        return Cpu()
+    if name != "cuda":
+        raise ValueError(f"device must be 'cpu' or 'cuda', not {name!r}")
+    raise VidrpcaError("the cuda device is not available in this version")
 
 
 def _total(work: Callable[[slice], Any], blocks: list[slice]) -> Any:

@@ -1,14 +1,19 @@
 """From a posed problem and a model to a result."""
 
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from vidrpca.solvers.engine import Certificate, Engine
+from vidrpca.solvers.certificate import Certificate
+from vidrpca.solvers.device import on_gpu, open_device
+from vidrpca.solvers.engine import Engine
 from vidrpca.solvers.models import Model
+from vidrpca.solvers.outliers import with_outliers
 from vidrpca.solvers.problem import Problem
 from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
-from vidrpca.solvers.start import start_cold, start_warm
+from vidrpca.solvers.start import start
 from vidrpca.solvers.workspace import Workspace
 
 
@@ -29,8 +34,7 @@ def decompose(
     with device.sweeping(data.shape) as sweep:
         matrices = (device.xp.empty_like(data) for _ in range(4))
         work = Workspace(device, sweep, data, problem.observed, *matrices)
-        rho = start_warm(work, problem, warm_start) if warm_start else start_cold(work, model)
-        engine = Engine(work, model, rho)
+        engine = Engine(work, model, *start(work, problem, model, warm_start))
         proof = engine.run(tol, int(max_iterations))
         _split_residual(work, model.noise_bound(), proof, problem.unit)
     if proof.gap > tol:
@@ -40,7 +44,7 @@ def decompose(
     right = engine.shrinkage.right[:, ::-1]
     if problem.transposed:
         right = work.low_rank @ (right / values).astype(data.dtype)
-    return Decomposition(
+    result = Decomposition(
         low_rank=problem.turned(work.low_rank),
         sparse=problem.turned(work.scratch),
         noise=problem.turned(work.state),
@@ -55,6 +59,16 @@ def decompose(
         weights=weights,
         rho=engine.rho / problem.unit,
     )
+    return _delivered(result if model.entrywise else with_outliers(result, problem), problem)
+
+
+def _delivered(result: Decomposition, problem: Problem) -> Decomposition:
+    """The result with its arrays where D was."""
+    if problem.from_gpu == on_gpu(problem.data):
+        return result
+    move = open_device("cuda").adopt if problem.from_gpu else problem.device.to_host
+    arrays: dict[str, Any] = {k: move(v) for k, v in vars(result).items() if hasattr(v, "shape")}
+    return replace(result, **arrays)
 
 
 def _split_residual(work: Workspace, noise_bound: float, proof: Certificate, unit: float) -> None:

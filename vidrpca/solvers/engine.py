@@ -6,80 +6,58 @@ X = X + α·(D − L − X + U)
 """
 
 import math
-import os
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from vidrpca.solvers.certificate import Certificate, certify
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.shrinkage import Shrinkage
 from vidrpca.solvers.workspace import Workspace
 
-T: Any = dict(
-    alpha=1.7, bal=1.0, dead=3.0, pw=0.5, mx=3.0, first=3, every=5, trace=0, b0=1.0, noise=0.3
-)
-
-
-@dataclass(frozen=True)
-class Certificate:
-    """Bounds on the optimum, from a feasible L and a feasible Y."""
-
-    primal: float
-    gap: float
-    """(primal − dual)/primal, with an allowance for rounding."""
-    dual_scale: float
-    """What turns the workspace's U into the feasible Y."""
-    balance: float
-    """The part of the gap that a larger ρ would shrink, over the part that a smaller ρ would."""
+_RELAXATION = 1.7
+_FIRST_CHECK_COLD, _FIRST_CHECK_WARM = 6, 3
+_BEST_BALANCE = 0.1  # measured on faces, video and planted problems; the optimum is broad
+_RHO_STEPS = (1 / 3, 2.0)  # the most that ρ falls or rises between checks
+_ADAPTIVE_ITERATIONS = 100  # after these ρ's steps die away, so that it settles
+_RHO_RANGE = 1e3
 
 
 class Engine:
     """Iterates on a workspace whose state holds the starting point."""
 
-    def __init__(self, work: Workspace, model: Model, rho: float) -> None:
+    def __init__(self, work: Workspace, model: Model, rho: float, warm: bool) -> None:
         self.work, self.model, self.rho = work, model, rho
         self.shrinkage = Shrinkage(work)
         self.iterations = 0
-        self._eps = float(np.finfo(work.data.dtype).eps)
-        self._precise = True
+        self._first_rho = rho
+        self._wait = _FIRST_CHECK_WARM if warm else _FIRST_CHECK_COLD
+        self._growth = 1.0 if warm else 1.03  # ρ's factor an iteration
+        self._last_gap: float | None = None
+        self._precise = False
 
     def run(self, tol: float, max_iterations: int) -> Certificate:
         """Iterate until the gap is at most `tol`. The workspace then holds L, D − L and U."""
-        wait = T["first"]
-        changes = 0
         while True:
-            for _ in range(min(wait, max_iterations - self.iterations) - 1):
+            for _ in range(min(self._wait, max_iterations - self.iterations) - 1):
                 self.step()
-            proof = self._certified_step()
-            if T["trace"]:
-                print(
-                    self.iterations,
-                    f"gap {proof.gap:.2e} bal {proof.balance:.2g} bound {self.model.bound:.3g} rank {self.shrinkage.rank} t {getattr(self.model, 't', 0):.3f}",
-                    self._precise,
-                )
+            proof = self._certified_step(tol)
             if proof.gap <= tol or self.iterations >= max_iterations:
                 return proof
-            b = proof.balance / T["bal"]
-            if not 1 / T["dead"] < b < T["dead"]:
-                f = min(max(b ** T["pw"], 1 / T["mx"]), T["mx"])
-                changes += 1
-                self._scale_rho(f ** min(1, 8 / changes))
-            wait = T["every"]
-            self._precise = (
-                T["noise"] * self._eps * (self.shrinkage.largest * self.rho) ** 2 > proof.gap
-            )
+            self._plan(proof, tol)
 
     def step(self) -> None:
         """One iteration."""
-        work = self.work
+        work, drift = self.work, 1 / self._growth - 1
         self._fit()
 
         def advance(rows: slice) -> int:
-            self.model.relax(work, rows, self.shrinkage.apply(work.scratch[rows]), T["alpha"])
+            low_rank = self.shrinkage.apply(work.scratch[rows], work.spare(rows))
+            self.model.relax(work, rows, low_rank, _RELAXATION, drift)
             return 0
 
         work.sweep(advance)
+        self.rho *= self._growth
 
     def _fit(self) -> None:
         def reflect(rows: slice) -> Any:
@@ -89,49 +67,44 @@ class Engine:
         self.iterations += 1
         self.model.prepare(self.work, self.rho)
         self.shrinkage.fit(self.work.sweep(reflect), 1 / self.rho)
+        if not self._precise and self._gram_error() > min(self._last_gap or 1, 0.01):
+            self._precise = True
 
-    def _certified_step(self) -> Certificate:
+    def _gram_error(self) -> float:
+        """About how far a Gram matrix in the working precision moves ‖Y‖₂."""
+        eps = float(np.finfo(self.work.data.dtype).eps)
+        return 0.3 * eps * (self.shrinkage.largest * self.rho) ** 2
+
+    def _certified_step(self, tol: float) -> Certificate:
         """One iteration that keeps its L and U, and values them."""
         work, device = self.work, self.work.device
+        # Squaring loses the small singular values, and the objective must not depend on that.
+        self._precise |= self._gram_error() > 100 * tol or not self.iterations
         self._fit()
 
         def advance(rows: slice) -> Any:
             data, residual, u = work.data[rows], work.scratch[rows], work.dual[rows]
-            low_rank = self.shrinkage.apply(residual, out=work.low_rank[rows])
+            low_rank = self.shrinkage.apply(residual, work.low_rank[rows])
             self.model.dual(work, rows)
-            self.model.relax(work, rows, low_rank, T["alpha"])
+            self.model.relax(work, rows, low_rank, _RELAXATION, 0.0)
             device.xp.subtract(data, low_rank, out=residual)
             return np.array([device.dot(u, data), device.dot(u, residual)])
 
         on_data, on_residual = (self.rho * work.sweep(advance)).tolist()
-        gram = work.sweep(lambda rows: device.gram(work.dual[rows], False))
-        spectral = self.rho * max(float(device.xp.linalg.eigvalsh(gram)[-1]), 0.0) ** 0.5
-        norm = self.rho * float(gram.trace()) ** 0.5
-        scale = 1 / max(1.0, spectral, norm / self.model.dual_limit())
-        cost = self.model.cost(work)
-        primal = float(self.shrinkage.values.sum()) + cost
-        if primal == 0:
-            return Certificate(0.0, 0.0, 0.0, 1.0)
-        gap = primal - (scale * on_data - self.model.dual_cost(scale * norm))
-        slack = max(cost + self.model.dual_cost(norm) - on_residual, 0) + self._eps * primal
-        balance = slack / (max(gap - slack, 0) + self._eps * primal)
-        gap = max(gap, 0) / primal + rounding(work.data.dtype, work.data.shape[1])
-        return Certificate(primal, gap, scale * self.rho, balance)
+        nuclear = float(self.shrinkage.values.sum())
+        return certify(work, self.model, self.rho, tol, (nuclear, on_data, on_residual))
 
-    def _scale_rho(self, factor: float) -> None:
-        """Change ρ, keeping Y and X − Y/ρ."""
-        work = self.work
-        self.model.prepare(work, self.rho)
+    def _plan(self, proof: Certificate, tol: float) -> None:
+        """Set the next check for when the gap should be met, and ρ's course until then.
 
-        def rescale(rows: slice) -> int:
-            self.model.dual(work, rows)
-            work.state[rows] += (1 / factor - 1) * work.dual[rows]
-            return 0
-
-        work.sweep(rescale)
-        self.rho *= factor
-
-
-def rounding(dtype: Any, columns: int) -> float:
-    """How much storing L and Y in this type can add to the relative gap."""
-    return float(np.finfo(dtype).eps) * (8 + 2 * math.sqrt(columns))
+        A jump in ρ would spoil the dual for several iterations, so it glides.
+        """
+        rate = math.log(self._last_gap / proof.gap) / self._wait if self._last_gap else 0.3
+        needed = math.log(proof.gap / (1.5 * tol)) / max(rate, 1 / self.iterations)
+        self._wait = int(min(max(needed, 2), 8 + self.iterations // 4))
+        self._last_gap = proof.gap
+        factor = min(max((proof.balance / _BEST_BALANCE) ** 0.4, _RHO_STEPS[0]), _RHO_STEPS[1])
+        moved = self.rho * factor / self._first_rho
+        factor *= min(max(moved, 1 / _RHO_RANGE), _RHO_RANGE) / moved
+        damping = min(1, _ADAPTIVE_ITERATIONS / self.iterations)
+        self._growth = factor ** (damping / max(self._wait, 8))

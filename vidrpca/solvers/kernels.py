@@ -1,7 +1,7 @@
 """The element-wise work of an iteration: each formula once, and the CPU's loops over them.
 
 A formula is one expression without literals, so it keeps its arguments' precision and is also
-valid CUDA C. `seen` is 1 for an observed entry and 0 for a missing one.
+valid CUDA C. `seen` weighs each entry of X: 0 for a missing one, or its column's shrinkage.
 """
 
 from typing import Any
@@ -28,9 +28,9 @@ def reflected(d: float, x: float, u: float) -> float:
 
 
 @register_jitable
-def relaxed(d: float, x: float, u: float, low: float, step: float) -> float:
-    """The next state."""
-    return x + step * (d - low - x + u)
+def relaxed(d: float, x: float, u: float, low: float, step: float, drift: float) -> float:
+    """The next state. `drift` rescales its dual part for the next ρ."""
+    return x + step * (d - low - x + u) + drift * u
 
 
 @_compiled
@@ -47,10 +47,12 @@ def reflect(d: Array, x: Array, seen: Any, t: float, bound: float, out: Array) -
 
 
 @_compiled
-def relax(d: Array, x: Array, seen: Any, t: float, bound: float, low: Array, step: float) -> None:
+def relax(
+    d: Array, x: Array, seen: Any, t: float, bound: float, low: Array, step: float, drift: float
+) -> None:
     for i in range(x.size):
         u = clipped(t * (x[i] if seen is None else x[i] * seen[i]), bound)
-        x[i] = relaxed(d[i], x[i], u, low[i], step)
+        x[i] = relaxed(d[i], x[i], u, low[i], step, drift)
 
 
 @_compiled

@@ -7,7 +7,6 @@ import math
 from abc import ABC, abstractmethod
 
 from vidrpca.frames import Array
-from vidrpca.solvers import kernels
 from vidrpca.solvers.workspace import Workspace
 
 _MOST_SEARCH_STEPS = 60
@@ -17,6 +16,8 @@ _SEARCH_TOLERANCE = 0.02  # the searches converge quadratically, so the error le
 class Model(ABC):
     """A penalty g on the residual, with the weight λ on its sparse part."""
 
+    entrywise = True
+
     def __init__(self, lam: float) -> None:
         self.lam = lam
         self.bound = math.inf
@@ -25,18 +26,6 @@ class Model(ABC):
     @abstractmethod
     def prepare(self, work: Workspace, rho: float) -> None:
         """Find whatever the dual step needs to know of the whole state."""
-
-    @abstractmethod
-    def dual(self, work: Workspace, rows: slice) -> None:
-        """Write U to `work.dual`."""
-
-    @abstractmethod
-    def reflect(self, work: Workspace, rows: slice) -> None:
-        """Write D − X + 2U to `work.scratch`."""
-
-    @abstractmethod
-    def relax(self, work: Workspace, rows: slice, low_rank: Array, step: float) -> None:
-        """Add step·(D − L − X + U) to the state."""
 
     @abstractmethod
     def cost(self, work: Workspace) -> float:
@@ -54,9 +43,26 @@ class Model(ABC):
         """Z is the residual clipped to this, in the split that `cost` last valued."""
         return 0.0
 
-    def bound_for(self, residual: Array) -> float:
-        """A first λ/ρ, from some rows of the starting residual."""
-        return float(abs(residual).mean())
+    def group_size(self, work: Workspace) -> int:
+        """How many entries share one bound λ."""
+        return 1
+
+    def dual(self, work: Workspace, rows: slice) -> None:
+        """Write U to `work.dual`."""
+        work.device.run("dual", *self._dual_step(work, rows), work.dual[rows])
+
+    def reflect(self, work: Workspace, rows: slice) -> None:
+        """Write D − X + 2U to `work.scratch`."""
+        step = self._dual_step(work, rows)
+        work.device.run("reflect", work.data[rows], *step, work.scratch[rows])
+
+    def relax(self, work: Workspace, rows: slice, low: Array, step: float, drift: float) -> None:
+        """Add step·(D − L − X + U) + drift·U to the state."""
+        work.device.run("relax", work.data[rows], *self._dual_step(work, rows), low, step, drift)
+
+    @abstractmethod
+    def _dual_step(self, work: Workspace, rows: slice) -> tuple[Array, Array | None, float, float]:
+        """X, w, t and b for these rows, such that U = clip(t·w·X, ±b)."""
 
 
 class Pcp(Model):
@@ -68,17 +74,6 @@ class Pcp(Model):
         noise_bound, self.bound = self.noise_bound(), self.lam / rho
         self.t = 1 / (1 + noise_bound / self.bound)
         self.t = self._find_t(work, rho)
-
-    def dual(self, work: Workspace, rows: slice) -> None:
-        work.device.run("dual", *self._dual_step(work, rows), work.dual[rows])
-
-    def reflect(self, work: Workspace, rows: slice) -> None:
-        work.device.run(
-            "reflect", work.data[rows], *self._dual_step(work, rows), work.scratch[rows]
-        )
-
-    def relax(self, work: Workspace, rows: slice, low_rank: Array, step: float) -> None:
-        work.device.run("relax", work.data[rows], *self._dual_step(work, rows), low_rank, step)
 
     def cost(self, work: Workspace) -> float:
         level = self.noise_bound()
@@ -197,6 +192,8 @@ class ConstrainedPcp(Pcp):
 class ColumnPcp(Model):
     """Outlier Pursuit: g = λ × the sum of the lengths of the vectors that run along `axis`."""
 
+    entrywise = False
+
     def __init__(self, lam: float, axis: int) -> None:
         super().__init__(lam)
         self.axis = axis
@@ -207,30 +204,19 @@ class ColumnPcp(Model):
         shrink = xp.expand_dims(shrink.astype(work.data.dtype), self.axis)
         self._shrink = xp.broadcast_to(shrink, work.data.shape)
 
-    def dual(self, work: Workspace, rows: slice) -> None:
-        work.dual[rows] = self._u(work, rows)
-
-    def reflect(self, work: Workspace, rows: slice) -> None:
-        work.scratch[rows] = kernels.reflected(
-            work.data[rows], work.state[rows], self._u(work, rows)
-        )
-
-    def relax(self, work: Workspace, rows: slice, low_rank: Array, step: float) -> None:
-        work.state[rows] = kernels.relaxed(
-            work.data[rows], work.state[rows], self._u(work, rows), low_rank, step
-        )
-
     def cost(self, work: Workspace) -> float:
         return self.lam * float(self._lengths(work, work.scratch).sum())
 
-    def _u(self, work: Workspace, rows: slice) -> Array:
-        return work.state[rows] * self._shrink[rows]
+    def group_size(self, work: Workspace) -> int:
+        return work.data.shape[self.axis]
+
+    def _dual_step(self, work: Workspace, rows: slice) -> tuple[Array, Array | None, float, float]:
+        return work.state[rows], self._shrink[rows], 1.0, self.bound
 
     def _lengths(self, work: Workspace, matrix: Array) -> Array:
-        def squares(rows: slice) -> Array:
-            return (matrix[rows] * matrix[rows]).sum(self.axis, dtype=float)
-
-        return (squares(slice(None)) if self.axis else work.sweep(squares)) ** 0.5
+        if self.axis:
+            return work.device.squares(matrix, 1) ** 0.5
+        return work.sweep(lambda rows: work.device.squares(matrix[rows], 0)) ** 0.5
 
 
 def _clip_sums(work: Workspace, matrix: Array, level: float) -> list[float]:

@@ -5,10 +5,9 @@ import numpy as np
 from vidrpca.solvers.problem import Problem
 
 _SAMPLE_ROWS = 2000
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 30
 _MEDIAN_OF_NORMAL = 0.6745  # the median of |z|
-_CLIP = 2.5  # residuals beyond this many σ are outliers
-_EDGE_MARGIN = 1.05
+_CLIP = 2.0  # residuals beyond this many σ are outliers
 
 
 def estimate_sigma(problem: Problem) -> float:
@@ -25,7 +24,8 @@ def estimate_sigma(problem: Problem) -> float:
     if not data.any():
         return 0.0
     rows, columns = data.shape
-    edge = _EDGE_MARGIN * (rows**0.5 + columns**0.5)
+    # Gavish and Donoho's threshold for an unknown noise level, in median singular values.
+    edge = np.polyval([0.56, -0.95, 1.82, 1.43], columns / rows)
     fit, rank, sigma = np.zeros_like(data), 0, np.inf
     for _ in range(_MOST_ROUNDS):
         residual = (data - fit) * seen
@@ -36,7 +36,7 @@ def estimate_sigma(problem: Problem) -> float:
             break
         cleaned = fit + residual.clip(-_CLIP * sigma, _CLIP * sigma)
         squares, vectors = np.linalg.eigh(cleaned.T @ cleaned)
-        rank = min(int((squares > (edge * sigma) ** 2).sum()), columns // 2)
+        rank = int((squares > edge**2 * abs(np.median(squares))).sum())
         kept = vectors[:, columns - rank :]
         fit = cleaned @ kept @ kept.T
     return float(sigma) * problem.unit

@@ -2,17 +2,56 @@
 
 from dataclasses import replace
 
-import numpy as np
-
+from vidrpca.frames import Array
+from vidrpca.solvers.device import Cpu
 from vidrpca.solvers.problem import Problem
 from vidrpca.solvers.result import Decomposition
 
+_TIMES_TYPICAL = 3.0
+_NEGLIGIBLE = 1e-4  # of a column's length, or of the longest direction
+_SOLVER_ERROR = 0.02  # of a column's length: what a loosely solved L can miss an inlier by
 
-def with_outliers(result: Decomposition, problem: Problem, tol: float) -> Decomposition:
-    xp = problem.device.xp
-    data = problem.turned(problem.data)
-    basis = result.low_rank @ (result.right_vectors / result.singular_values).astype(data.dtype)
-    scores = xp.linalg.norm(data - basis @ (basis.T @ data), axis=0) * problem.unit
-    return replace(
-        result, basis=basis, scores=scores, outliers=np.flatnonzero(scores > 3 * np.median(scores))
-    )
+
+def with_outliers(result: Decomposition, problem: Problem) -> Decomposition:
+    """Add `basis`, `scores` and `outliers`.
+
+    L's range is only as exact as the solve. Rebuilding it from the columns that lie near it makes
+    it exact where they are exactly low-rank, whatever the tolerance.
+    """
+    device, xp, data = problem.device, problem.device.xp, problem.turned(problem.data)
+    right = result.right_vectors.astype(data.dtype)
+    lengths = _distances(device, data, data[:, :0])
+    basis = result.low_rank @ (right / result.singular_values).astype(data.dtype)
+    scores = _distances(device, data, basis)
+    near = scores <= xp.maximum(_TIMES_TYPICAL * _typical(scores), _SOLVER_ERROR * lengths)
+    del basis
+    basis = _orthonormal(device, _orthonormal(device, data @ (right * near[:, None])))
+    scores = _distances(device, data, basis)
+    far = scores > xp.maximum(_TIMES_TYPICAL * _typical(scores), _NEGLIGIBLE * lengths)
+    return replace(result, basis=basis, scores=scores * problem.unit, outliers=xp.flatnonzero(far))
+
+
+def _typical(scores: Array) -> float:
+    """The inliers' median score, as long as they are more than a quarter of the columns."""
+    ordered = scores[scores.argsort()]
+    ordered = ordered[ordered > 0] if ordered[-1] > 0 else ordered  # blank columns say nothing
+    inliers = ordered[ordered <= _TIMES_TYPICAL * ordered[len(ordered) // 4]]
+    return float(inliers[len(inliers) // 2])
+
+
+def _distances(device: Cpu, data: Array, basis: Array) -> Array:
+    """Each column's distance from the span of the orthonormal basis."""
+    blocks = device.blocks(data.shape)
+    weights = sum((basis[rows].T @ data[rows]).astype(float) for rows in blocks)
+    weights = device.xp.asarray(weights, data.dtype)
+    squares = sum(device.squares(data[rows] - basis[rows] @ weights, 0) for rows in blocks)
+    return device.xp.sqrt(squares)
+
+
+def _orthonormal(device: Cpu, vectors: Array) -> Array:
+    """A basis of the vectors' span. Twice makes it orthonormal to the working precision."""
+    if not vectors.shape[1]:
+        return vectors
+    squares, rotation = device.eigh(device.gram(vectors, True))
+    kept = squares > _NEGLIGIBLE**2 * squares[-1]
+    return vectors @ (rotation[:, kept] / squares[kept] ** 0.5)[:, ::-1].astype(vectors.dtype)

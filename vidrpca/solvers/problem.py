@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from vidrpca.frames import Array
-from vidrpca.solvers.device import Cpu
-from vidrpca.solvers.engine import rounding
+from vidrpca.solvers.certificate import rounding
+from vidrpca.solvers.device import Cpu, on_gpu, open_device
 
 _SAFE_EXPONENT = 30  # squares and their sums stay far inside float32's range
 _ROUNDING_SHARE = 0.2  # of the tolerance, beyond which float32 will not do
@@ -25,6 +25,10 @@ class Problem:
     """Of the entries, those observed."""
     transposed: bool
     unit: float
+    peak: float
+    """The largest magnitude in `data`."""
+    from_gpu: bool
+    """Whether D was a CuPy array, as the result's arrays then are."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -39,20 +43,19 @@ class Problem:
 def pose(matrix: Any, observed: Any, tol: float, device: str | None) -> Problem:
     """Check the input. Copies it only if its type, order, scale or missing entries require."""
     require_positive(tol=tol)
-    if device not in (None, "cpu"):
-        raise ValueError(f"device must be 'cpu', not {device!r}")
-    processor = Cpu()
+    processor = open_device(device or ("cuda" if on_gpu(matrix) else "cpu"))
     xp = processor.xp
     if isinstance(matrix, np.ma.MaskedArray):
         raise ValueError("D is a masked array: pass D.data, and ~D.mask as observed")
-    data = xp.asarray(matrix)
+    data = matrix if on_gpu(matrix) else np.asarray(matrix)
     if data.dtype.kind not in "biuf":
         raise ValueError(f"D must hold real numbers, not {data.dtype}")
     if data.ndim != 2 or not data.size:
         raise ValueError(f"D must be a matrix with at least one entry, not of shape {data.shape}")
     transposed = data.shape[0] < data.shape[1]
-    seen = None if observed is None else _mask(xp.asarray(observed), data.shape)
+    seen = None if observed is None else _mask(processor.adopt(observed), data.shape)
     dtype = working_type(data.dtype, min(data.shape), tol)
+    data = processor.adopt(data)
     data = xp.ascontiguousarray(data.T if transposed else data, dtype)
     share = 1.0
     if seen is not None:
@@ -63,7 +66,8 @@ def pose(matrix: Any, observed: Any, tol: float, device: str | None) -> Problem:
         raise ValueError("D holds NaN or infinity in an entry that is not marked as missing")
     exponent = math.frexp(peak)[1] - 1
     unit = 2.0**exponent if abs(exponent) > _SAFE_EXPONENT else 1.0
-    return Problem(processor, data if unit == 1 else data / unit, seen, share, transposed, unit)
+    data = data if unit == 1 else data / unit
+    return Problem(processor, data, seen, share, transposed, unit, peak / unit, on_gpu(matrix))
 
 
 def working_type(dtype: Any, columns: int, tol: float) -> np.dtype[Any]:

@@ -14,10 +14,23 @@ class ConvergenceWarning(UserWarning):
 
 
 class WarmStart(NamedTuple):
-    """An earlier result, and for each column of the next matrix its earlier index, or −1."""
+    """An earlier L, Y and ρ, and for each column of the next matrix its earlier index, or −1."""
 
-    earlier: "Decomposition"
+    low_rank: Array
+    dual: Array
+    rho: float
     columns: Array
+
+
+class Diagnostics(NamedTuple):
+    """What the recovery theorems ask about, for L = UΣVᵀ of rank r. Smaller is easier."""
+
+    left_incoherence: float
+    """(rows/r)·max‖Uᵀeᵢ‖²: 1 when L is spread evenly over the rows."""
+    right_incoherence: float
+    """(columns/r)·max‖Vᵀeⱼ‖²."""
+    ambiguity: float
+    """‖B(S)‖₂, where B scales each non-zero column (or each outlier) to unit length."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,4 +73,17 @@ class Decomposition:
             raise ValueError("columns must be a sequence of integers")
         if ((indices < -1) | (indices >= count)).any():
             raise ValueError(f"columns must lie between -1 and {count - 1}")
-        return WarmStart(self, indices.astype(np.intp))
+        return WarmStart(self.low_rank, self.dual, self.rho, indices.astype(np.intp))
+
+    def diagnostics(self) -> Diagnostics:
+        """The incoherence of L and the ambiguity of S. They are 0 for a part that is zero."""
+        left = self.low_rank @ (self.right_vectors / self.singular_values)
+        spreads = [
+            float((vectors**2).sum(1).max()) * len(vectors) / max(self.rank, 1)
+            for vectors in (left, self.right_vectors)
+        ]
+        sparse = self.sparse if self.outliers is None else self.sparse[:, self.outliers]
+        lengths = np.linalg.norm(sparse.astype(float), axis=0)
+        units = sparse[:, lengths > 0] / lengths[lengths > 0]
+        ambiguity = float(np.linalg.svd(units, compute_uv=False)[0]) if units.size else 0.0
+        return Diagnostics(spreads[0], spreads[1], ambiguity)

@@ -7,7 +7,7 @@ import numpy as np
 from vidrpca.frames import Array
 from vidrpca.solvers.workspace import Workspace
 
-_MOST_GRAM_COLUMNS = 256  # beyond this an eigendecomposition costs more than the rest of a step
+MOST_GRAM_COLUMNS = 256  # beyond this an eigendecomposition costs more than the rest of a step
 _SPARE_VECTORS = 12
 
 
@@ -21,7 +21,7 @@ class Shrinkage:
 
     def __init__(self, work: Workspace) -> None:
         self._work = work
-        self._random = np.random.default_rng(0) if self._columns > _MOST_GRAM_COLUMNS else None
+        self._random = np.random.default_rng(0) if self._columns > MOST_GRAM_COLUMNS else None
         self._subspace = self._widened(work.data[:0].T, 4 * _SPARE_VECTORS)
         self.largest = 0.0
         """M's largest singular value."""
@@ -40,12 +40,12 @@ class Shrinkage:
         """Find the map from M, in the workspace's scratch matrix, to L."""
         work, xp = self._work, self._work.device.xp
         if self._subspace is None:
-            squares, vectors = xp.linalg.eigh(gram)
+            squares, vectors = work.device.eigh(gram)
         else:
             span = xp.linalg.qr(gram.astype(float))[0]
             cast = span.astype(work.data.dtype)
             small = work.sweep(lambda rows: work.device.gram(work.scratch[rows] @ cast, True))
-            squares, rotation = xp.linalg.eigh(small)
+            squares, rotation = work.device.eigh(small)
             vectors = span @ rotation
         self.rank = int((squares > threshold**2).sum())
         self.largest = max(float(squares[-1]), 0.0) ** 0.5
@@ -53,7 +53,7 @@ class Shrinkage:
         singular, self.right = xp.sqrt(squares[first:]), vectors[:, first:]
         self.values = singular - threshold
         factors = [self.right * (self.values / singular), self.right.T]
-        if not self.rank or 2.5 * self.rank > self._columns or xp is not np:
+        if not self.rank or 2.5 * self.rank > self._columns or not work.device.in_cache:
             factors = [factors[0] @ factors[1]]
         self._factors = [factor.astype(work.data.dtype, order="C") for factor in factors]
         if self._random is not None:
@@ -67,7 +67,7 @@ class Shrinkage:
         return self._work.device.xp.matmul(block, self._factors[-1], out=out)
 
     def _widened(self, vectors: Array, count: int) -> Array | None:
-        """The first `count` vectors, made up with random ones; None if the Gram matrix is better."""
+        """The first `count` vectors, made up with random ones; None if a Gram matrix is better."""
         if self._random is None or count > self._columns // 2:
             return None
         xp = self._work.device.xp

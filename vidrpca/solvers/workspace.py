@@ -24,5 +24,9 @@ class Workspace:
     dual: Array
     """Y/ρ of the last certified step."""
 
+    def spare(self, rows: slice) -> Array | None:
+        """Room for a block of an L that is not kept; None where a new block is quicker."""
+        return None if self.device.in_cache and rows != slice(None) else self.low_rank[rows]
+
     def seen(self, rows: slice) -> Array | None:
         return None if self.observed is None else self.observed[rows]
