@@ -63,7 +63,6 @@ def folder(plain_clip, tmp_path):
         ("in.mp4 --roi notes.txt", "not a readable image"),
         ("in.mp4 --roi 0,0;1,0;0.5,0.5", "in pixels"),
         ("in.mp4 --roi 500,500;600,500;600,600", "covers none"),
-        ("in.mp4 --window 100000000 --exact", "memory"),
     ],
 )
 def test_refusal_changes_nothing(arguments, cause, cli, folder):

@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from vidrpca.frames import Frame, Layer, Split
+from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Layer, Split
 from vidrpca.jobs.roi import Region, region_mask
-from vidrpca.jobs.threads import Channel, Producer
+from vidrpca.jobs.threads import Channel, Producer, Task
 from vidrpca.media.source import Source
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
@@ -60,8 +60,16 @@ class Pipeline:
     def __init__(self, source: Source, log: RunLog, threaded: bool) -> None:
         self._source, self._log = source, log
         self._frames: Iterator[Frame] | Producer[Frame] = self._timed_frames()
+        self._threaded = threaded
+        self._anticipated: tuple[tuple[float, float, int], Task[list[Frame]]] | None = None
         if threaded:
             self._frames = Producer("decode", self._frames, channel_for(source, READ_AHEAD_BYTES))
+
+    def anticipate(self, settings: Settings) -> None:
+        """Start the survey that a new separator begins with, so that it overlaps the start-up."""
+        if self._threaded and not (settings.live or settings.exact):
+            span = (self._source.first_time, SURVEY_SECONDS, SURVEY_FRAMES)
+            self._anticipated = span, Task("survey", lambda: self._source.survey(*span))
 
     def splits(self, separator: "Separator") -> Generator[Split, None, None]:
         with closing(separator.run(self, self._log)) as splits:  # type: ignore[type-var]
@@ -74,6 +82,8 @@ class Pipeline:
         self._source.unblock()
         if isinstance(self._frames, Producer):
             self._frames.close()
+        if self._anticipated:
+            self._anticipated[1].join()
         self._source.close()
 
     # The separator reads the source through the next three.
@@ -86,6 +96,11 @@ class Pipeline:
         return iter(self._frames)
 
     def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+        if self._anticipated:
+            (span, task), self._anticipated = self._anticipated, None
+            frames = task.result()
+            if span == (start, seconds, count):
+                return frames
         return self._source.survey(start, seconds, count)
 
     def _timed_frames(self) -> Iterator[Frame]:

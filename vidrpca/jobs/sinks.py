@@ -75,6 +75,8 @@ class SinkMaker:
             track = replace(track, format=preview.format)
             return _PictureSink(preview, self._writer(destination, staged, track))
         layer = destination.kind
+        if layer == "background" and track.quality.is_tuned:
+            track = replace(track, threads=1)  # lets the writer repeat a picture for nothing
         writer = self._writer(destination, staged, track)
         return _PictureSink(lambda split: getattr(split, layer), writer)
 

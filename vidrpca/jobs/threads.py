@@ -51,13 +51,13 @@ class Channel(Generic[Item]):
             return taken
 
 
-class Task(threading.Thread):
+class Task(threading.Thread, Generic[Item]):
     """A started thread that keeps its error for the one that waits for it.
 
     It is a daemon, so that a signal can end the program during a long solve.
     """
 
-    def __init__(self, name: str, work: Callable[[], None]) -> None:
+    def __init__(self, name: str, work: Callable[[], Item]) -> None:
         super().__init__(name=f"vidrpca-{name}", daemon=True)
         self._work = work
         self.error: BaseException | None = None
@@ -65,13 +65,18 @@ class Task(threading.Thread):
 
     def run(self) -> None:
         try:
-            self._work()
+            self._result = self._work()
         except BaseException as error:
             self.error = error
 
     def check(self) -> None:
         if self.error:
             raise self.error
+
+    def result(self) -> Item:
+        self.join()
+        self.check()
+        return self._result
 
 
 class Producer(Generic[Item]):
@@ -83,8 +88,7 @@ class Producer(Generic[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         yield from self._channel
-        self._task.join()
-        self._task.check()
+        self._task.result()
 
     def close(self) -> None:
         self._channel.close()

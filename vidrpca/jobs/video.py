@@ -122,6 +122,8 @@ class _Run:
         on_compile: Callable[[], None],
     ) -> None:
         pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1)
+        if separator is None:
+            pipeline.anticipate(self._settings)
         self._consumers = [self._consumer(output) for output in self._outputs]
         task = Task("compute", partial(self._compute, pipeline, separator, observer, on_compile))
         try:

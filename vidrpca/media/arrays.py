@@ -59,6 +59,7 @@ class ArraySource(Source):
 
     def _adopt_format(self, index: int, picture: Any) -> None:
         first = as_samples(self._label(index), picture)
+        self.first_time = float(index * self.time_base)
         self._shape, self._dtype = first.shape, first.dtype
         height, width = (scaled_side(side, self.options.scale) for side in first.shape[:2])
         check_size(self.name, width, height)

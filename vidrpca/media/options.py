@@ -10,11 +10,12 @@ DEFAULT_FPS = 25
 
 X264_PRESET = "ultrafast"
 X264_CRF = 20.0
-X264_PARAMS = "qp=25:cabac=1:deblock=1:psy=0:subme=1:8x8dct=1"
+X264_PARAMS = "qp=25:cabac=1:deblock=1:psy=0:subme=1:8x8dct=1:force-cfr=1"
 """One setting serves all outputs, and the speed baseline is given the same three values.
 
 The constant quantiser overrides the CRF. Rate control would analyse every frame once more, and then
-spend its bits on polishing a background that does not change.
+spend its bits on polishing a background that does not change. `force-cfr` keeps timestamps as
+they are, and stops x264 from holding each frame back to learn its length.
 """
 STANDARD_PRESET = "veryfast"
 
@@ -60,8 +61,12 @@ class Quality:
         if self.crf is not None and not 1 <= self.crf <= 51:
             raise VidrpcaError(f"crf must be from 1 to 51, not {self.crf:g}")
 
+    @property
+    def is_tuned(self) -> bool:
+        return self.crf is None and self.preset is None
+
     def x264_options(self) -> dict[str, str]:
         crf = f"{self.crf or X264_CRF:g}"
-        if self.crf is None and self.preset is None:
+        if self.is_tuned:
             return {"preset": X264_PRESET, "crf": crf, "x264-params": X264_PARAMS}
         return {"preset": self.preset or STANDARD_PRESET, "crf": crf}

@@ -58,6 +58,8 @@ class Source(ABC):
     """The typical frame rate."""
     time_base: Fraction
     """A unit in which the frames' stamps can be counted."""
+    first_time = 0.0
+    """The time of the first frame that the iteration gives."""
     expected_frames: int | None = None
     """How many frames the iteration should give, where the input says."""
     files: Sequence[Path] = ()

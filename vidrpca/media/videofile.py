@@ -77,6 +77,7 @@ class VideoFile(VideoSource):
         frame = next(frames, None)
         if frame is None:
             raise self._nothing_in_range()
+        self.first_time = frame.time
         return chain([frame], frames)
 
     def _decode(self, start: Landmark | None) -> Iterator[av.VideoFrame]:

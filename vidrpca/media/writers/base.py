@@ -1,5 +1,6 @@
 """What all picture writers share."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -52,7 +53,7 @@ class LastResult(Generic[Converted]):
         self._last: tuple[Planes, Converted] | None = None
 
     def __call__(self, planes: Planes) -> Converted:
-        if self._last is None or self._last[0] is not planes:
+        if self._last is None or not all(map(operator.is_, self._last[0], planes)):
             self._last = (planes, self._convert(planes))
         return self._last[1]
 

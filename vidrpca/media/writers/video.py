@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -16,6 +16,7 @@ from vidrpca.media.conform import plane_views
 from vidrpca.media.options import X264_CRF
 from vidrpca.media.pictures import ColourTags, PictureFormat
 from vidrpca.media.writers.base import LastResult, Track, stretch
+from vidrpca.media.writers.repeats import Repeater
 
 MUXERS = {
     ".mp4": "mp4",
@@ -62,7 +63,13 @@ class VideoWriter:
         if track.streaming:
             options |= STREAMING_OPTIONS.get(muxer, {}) | {"flush_packets": "1"}
         self._container = av.open(file, "w", format=muxer, container_options=options)
-        self._stream = self._add_stream(codec)
+        self._stream = cast(av.VideoStream, self._container.add_stream(codec, track.rate))
+        self._stream.time_base = self._configured(self._stream.codec_context).time_base
+        self._repeater = None
+        if codec == "libx264" and track.quality.is_tuned and track.threads == 1:
+            twin = av.CodecContext.create("libx264", "w")
+            self._repeater = Repeater.learn(self._configured(twin))
+        self._shown: av.VideoFrame | None = None
         self._scaler = VideoReformatter()
         self._picture = LastResult(self._to_stored)
         self._origin: Fraction | None = None
@@ -72,30 +79,40 @@ class VideoWriter:
         self._durations: dict[int, int] = {}
 
     def write(self, planes: Planes, frame: Frame) -> None:
-        picture = self._picture(planes)
+        picture, before = self._picture(planes), self._shown
         tick, duration = self._ticks(frame)
+        self._shown, self._durations[tick] = picture, duration
+        is_key = self._key_is_due(tick, duration)
+        if picture is before and not is_key and self._repeater:
+            self._mux([self._stamped(self._repeater.repeat(), tick)])
+            return
         picture.pts, picture.time_base = tick, self._time_base
-        picture.pict_type = PictureType.I if self._key_is_due(tick, duration) else PictureType.NONE
-        self._durations[tick] = duration
-        self._mux(self._stream.encode(picture))
+        picture.pict_type = PictureType.I if is_key else PictureType.NONE
+        packets = self._stream.encode(picture)
+        if self._repeater:
+            packets = [self._stamped(self._repeater.renumbered(p), tick) for p in packets]
+        self._mux(packets)
 
     def close(self) -> None:
         self._mux(self._stream.encode(None))
         self._container.close()
 
-    def _add_stream(self, codec: str) -> av.VideoStream:
+    def _configured(self, encoder: av.VideoCodecContext) -> av.VideoCodecContext:
         stored, track = self._stored, self._track
-        stream = self._container.add_stream(codec, track.rate, options=_options(codec, track))
-        assert isinstance(stream, av.VideoStream)
-        encoder = stream.codec_context
+        encoder.options = _options(encoder.name, track)
         encoder.width, encoder.height = stored.width, stored.height
         encoder.pix_fmt = stored.pixel_format
-        encoder.time_base = stream.time_base = self._time_base
+        encoder.time_base, encoder.framerate = self._time_base, track.rate
         encoder.thread_type, encoder.thread_count = av.codec.context.ThreadType.AUTO, track.threads
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = stored.colour[:3]
         encoder.color_range = _range(stored)
-        encoder.gop_size = 1 if codec == "ffv1" else max(round(track.rate * KEY_FRAME_SECONDS), 1)
-        return stream
+        encoder.gop_size = max(round(track.rate * KEY_FRAME_SECONDS), 2)
+        return encoder
+
+    def _stamped(self, packet: av.Packet, tick: int) -> av.Packet:
+        packet.stream, packet.time_base = self._stream, self._time_base
+        packet.pts = packet.dts = tick
+        return packet
 
     def _ticks(self, frame: Frame) -> tuple[int, int]:
         assert frame.stamp is not None
@@ -151,7 +168,7 @@ def _options(codec: str, track: Track) -> dict[str, str]:
     if codec == "libvpx-vp9":
         speed = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}
         return speed | {"crf": str(round(quality.crf or X264_CRF)), "b": "0"}
-    return {}
+    return {"g": "1"}  # a mask that can be sought to any frame
 
 
 def _range(format: PictureFormat) -> ColorRange:

@@ -1,0 +1,62 @@
+"""A repeated picture costs no encoding, and the stream decodes as if it had never been there."""
+
+import io
+from fractions import Fraction
+
+import av
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scripts import awkward
+from vidrpca.frames import Frame
+from vidrpca.media.pictures import PictureFormat
+from vidrpca.media.writers.base import Track
+from vidrpca.media.writers.video import VideoWriter
+
+SCENE = awkward.make_scene()[2]
+STEP = Fraction(1, 25)
+
+
+def encoded(pictures, muxer, streaming=False):
+    height, width = pictures[0].shape[:2]
+    format, file = PictureFormat(width, height, "rgb"), io.BytesIO()
+    writer = VideoWriter(file, muxer, Track(format, 1 / STEP, STEP, streaming=streaming))
+    for index, picture in enumerate(pictures):
+        writer.write((picture,), Frame((), format.layout, index, 0, (index * STEP, STEP)))
+    writer.close()
+    return io.BytesIO(file.getvalue())
+
+
+def decoded(file):
+    with av.open(file, "r") as container:
+        container.streams.video[0].codec_context.options = {"err_detect": "explode+compliant"}
+        frames = list(container.decode(video=0))
+    assert not any(frame.is_corrupt for frame in frames)
+    return np.array([frame.to_ndarray(format="rgb24") for frame in frames])
+
+
+@settings(max_examples=30)
+@given(
+    repeats=st.lists(st.integers(1, 20), min_size=1, max_size=12),
+    muxer=st.sampled_from(["mp4", "matroska", "mpegts", "avi"]),
+    width=st.sampled_from([96, 95, 18]),
+    streaming=st.booleans(),
+)
+def test_repeats_change_no_decoded_pixel(repeats, muxer, width, streaming):
+    pictures = [picture[:, :width] for picture in SCENE[: len(repeats)]]
+    repeated = [picture for picture, n in zip(pictures, repeats, strict=True) for _ in range(n)]
+    expected = np.repeat(decoded(encoded(pictures, "mp4", streaming)), repeats, axis=0)
+    assert np.array_equal(decoded(encoded(repeated, muxer, streaming)), expected)
+
+
+def test_frame_numbers_run_on_and_restart_at_key_frames():
+    pictures = [SCENE[index // 7] for index in range(300)]
+    with av.open(encoded(pictures, "mp4"), "r") as container:
+        packets = [packet for packet in container.demux(video=0) if packet.size]
+    assert [index for index, packet in enumerate(packets) if packet.is_keyframe] == [0, 250]
+    for index, packet in enumerate(packets):
+        if not packet.is_keyframe:
+            slice_header = f"{int.from_bytes(bytes(packet)[5:7]):016b}"
+            assert int(slice_header[7:11], 2) == index % 250 % 16
+    assert len({packet.size for packet in packets[1:7] + packets[8:14]}) == 1
