@@ -23,41 +23,55 @@ class Certificate:
     primal: float
     gap: float
     """(primal − dual)/primal, with an allowance for rounding."""
+    hope: float
+    """The gap that repairing Y might give."""
     dual_scale: float
-    """What turns the workspace's U into the feasible Y."""
+    """What turns the workspace's best U into the feasible Y."""
     balance: float
     """The part of the gap that a larger ρ would shrink, over the part that a smaller ρ would."""
 
 
-def certify(
-    work: Workspace, model: Model, rho: float, tol: float, sums: tuple[float, float, float]
-) -> Certificate:
-    """Value the workspace's L and Y = ρU, given `sums`: ‖L‖*, ⟨Y, D⟩ and ⟨Y, D − L⟩.
+class Certifier:
+    """Keeps the best lower bound of a solve: the dual value does not rise at every step."""
 
-    Y is feasible but for ‖Y‖₂ ≤ 1. Scaling all of it down costs far more than shrinking only the
-    directions that are too long, so that is tried where it could meet the tolerance.
-    """
-    nuclear, on_data, on_residual = sums
-    cost = model.cost(work)
-    primal = nuclear + cost
-    if primal == 0:
-        return Certificate(0.0, 0.0, 0.0, 1.0)
-    allowance = rounding(work.data.dtype, work.data.shape[1]) * primal
-    repairs = _MOST_REPAIRS * (model.entrywise and work.data.shape[1] <= MOST_GRAM_COLUMNS)
-    for repaired in range(repairs + 1):
-        gram = work.sweep(lambda rows: work.device.gram(work.dual[rows], False))
-        gram *= rho**2
-        norm = math.sqrt(float(gram.trace()))
-        scale = 1 / max(1.0, work.device.top_eigenvalue(gram) ** 0.5, norm / model.dual_limit())
-        gap = max(primal - scale * on_data + model.dual_cost(scale * norm), 0) + allowance
-        if not repaired:
-            slack = max(cost + model.dual_cost(norm) - on_residual, 0) + allowance
-            balance = slack / max(gap - slack, allowance)
-        hope = gap - _REPAIR_YIELD * (1 - scale) * on_data
-        if repaired == repairs or not hope <= tol * primal < gap:
-            break
-        on_data = rho * _repair(work, model, gram)
-    return Certificate(primal, gap / primal, scale * rho, balance)
+    def __init__(self, work: Workspace, model: Model) -> None:
+        self._work, self._model = work, model
+        self._bound, self._dual_scale = -math.inf, 0.0
+
+    def certify(
+        self, rho: float, tol: float, nuclear: float, on_data: float, on_residual: float
+    ) -> Certificate:
+        """Value the workspace's D − L and Y = ρU, given ‖L‖*, ⟨Y, D⟩ and ⟨Y, D − L⟩.
+
+        Y is feasible but for ‖Y‖₂ ≤ 1. Scaling all of it down costs far more than shrinking only
+        the directions that are too long, so that is tried where it could meet the tolerance.
+        """
+        work, model = self._work, self._model
+        cost = model.cost(work)
+        primal = nuclear + cost
+        allowance = rounding(work.data.dtype, work.data.shape[1]) * primal
+        enough = primal + allowance - tol * primal
+        repairs = _MOST_REPAIRS * (model.entrywise and work.data.shape[1] <= MOST_GRAM_COLUMNS)
+        for repaired in range(repairs + 1):
+            gram = work.sweep(lambda rows: work.device.gram(work.dual[rows], False))
+            gram *= rho**2
+            norm = math.sqrt(float(gram.trace()))
+            scale = 1 / max(1.0, work.device.top_eigenvalue(gram) ** 0.5, norm / model.dual_limit())
+            bound = scale * on_data - model.dual_cost(scale * norm)
+            if not repaired:
+                slack = max(cost + model.dual_cost(norm) - on_residual, 0) + allowance
+                rest = max(primal - bound - slack, allowance)
+            hope = bound + _REPAIR_YIELD * (1 - scale) * on_data * bool(repairs)
+            if repaired == repairs or not max(bound, self._bound) < enough <= hope:
+                break
+            on_data = rho * _repair(work, model, gram)
+        if bound > self._bound:
+            self._bound, self._dual_scale = bound, scale * rho
+            work.dual, work.best_dual = work.best_dual, work.dual
+        if primal == 0:
+            return Certificate(0.0, 0.0, 0.0, 0.0, 1.0)
+        gap, near = ((max(primal - b, 0) + allowance) / primal for b in (self._bound, hope))
+        return Certificate(primal, gap, min(gap, near), self._dual_scale, slack / rest)
 
 
 def rounding(dtype: Any, columns: int) -> float:

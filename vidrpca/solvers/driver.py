@@ -43,12 +43,12 @@ def decompose(
     values = engine.shrinkage.values[::-1] * problem.unit
     right = engine.shrinkage.right[:, ::-1]
     if problem.transposed:
-        right = work.low_rank @ (right / values).astype(data.dtype)
+        right = work.dual @ (right / values).astype(data.dtype)
     result = Decomposition(
-        low_rank=problem.turned(work.low_rank),
+        low_rank=problem.turned(work.dual),
         sparse=problem.turned(work.scratch),
         noise=problem.turned(work.state),
-        dual=problem.turned(work.dual),
+        dual=problem.turned(work.best_dual),
         objective=proof.primal * problem.unit,
         gap=proof.gap,
         converged=proof.gap <= tol,
@@ -72,17 +72,18 @@ def _delivered(result: Decomposition, problem: Problem) -> Decomposition:
 
 
 def _split_residual(work: Workspace, noise_bound: float, proof: Certificate, unit: float) -> None:
-    """Leave S in the scratch matrix, Z in the state and Y in the dual, all in D's units."""
+    """Leave S in `scratch`, Z in `state`, L in `dual` and Y in `best_dual`, in D's units."""
 
     def split(rows: slice) -> int:
         sparse, noise = work.scratch[rows], work.state[rows]
+        low_rank = work.device.xp.subtract(work.data[rows], sparse, out=work.dual[rows])
         if work.observed is not None:
             sparse *= work.observed[rows]
         work.device.xp.clip(sparse, -noise_bound, noise_bound, out=noise)
         sparse -= noise
-        work.dual[rows] *= proof.dual_scale
+        work.best_dual[rows] *= proof.dual_scale
         if unit != 1:
-            for part in sparse, noise, work.low_rank[rows]:
+            for part in sparse, noise, low_rank:
                 part *= unit
         return 0
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vidrpca.solvers.certificate import Certificate, certify
+from vidrpca.solvers.certificate import Certificate, Certifier
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.shrinkage import Shrinkage
 from vidrpca.solvers.workspace import Workspace
@@ -30,6 +30,7 @@ class Engine:
         self.work, self.model, self.rho = work, model, rho
         self.shrinkage = Shrinkage(work)
         self.iterations = 0
+        self._certifier = Certifier(work, model)
         self._first_rho = rho
         self._wait = _FIRST_CHECK_WARM if warm else _FIRST_CHECK_COLD
         self._growth = 1.0 if warm else 1.03  # ρ's factor an iteration
@@ -37,7 +38,7 @@ class Engine:
         self._precise = False
 
     def run(self, tol: float, max_iterations: int) -> Certificate:
-        """Iterate until the gap is at most `tol`. The workspace then holds L, D − L and U."""
+        """Iterate until the gap is at most `tol`. The workspace then holds D − L and U."""
         while True:
             for _ in range(min(self._wait, max_iterations - self.iterations) - 1):
                 self.step()
@@ -73,36 +74,35 @@ class Engine:
     def _gram_error(self) -> float:
         """About how far a Gram matrix in the working precision moves ‖Y‖₂."""
         eps = float(np.finfo(self.work.data.dtype).eps)
-        return 0.3 * eps * (self.shrinkage.largest * self.rho) ** 2
+        return 0.05 * eps * (self.shrinkage.largest * self.rho) ** 2
 
     def _certified_step(self, tol: float) -> Certificate:
-        """One iteration that keeps its L and U, and values them."""
+        """One iteration that keeps its D − L and U, and values them."""
         work, device = self.work, self.work.device
         # Squaring loses the small singular values, and the objective must not depend on that.
-        self._precise |= self._gram_error() > 100 * tol or not self.iterations
+        self._precise |= self._gram_error() > 10 * tol or not self.iterations
         self._fit()
 
         def advance(rows: slice) -> Any:
             data, residual, u = work.data[rows], work.scratch[rows], work.dual[rows]
-            low_rank = self.shrinkage.apply(residual, work.low_rank[rows])
+            device.xp.subtract(data, self.shrinkage.apply(residual, u), out=residual)
             self.model.dual(work, rows)
-            self.model.relax(work, rows, low_rank, _RELAXATION, 0.0)
-            device.xp.subtract(data, low_rank, out=residual)
+            device.run("advance", work.state[rows], residual, u, _RELAXATION)
             return np.array([device.dot(u, data), device.dot(u, residual)])
 
         on_data, on_residual = (self.rho * work.sweep(advance)).tolist()
         nuclear = float(self.shrinkage.values.sum())
-        return certify(work, self.model, self.rho, tol, (nuclear, on_data, on_residual))
+        return self._certifier.certify(self.rho, tol, nuclear, on_data, on_residual)
 
     def _plan(self, proof: Certificate, tol: float) -> None:
         """Set the next check for when the gap should be met, and ρ's course until then.
 
         A jump in ρ would spoil the dual for several iterations, so it glides.
         """
-        rate = math.log(self._last_gap / proof.gap) / self._wait if self._last_gap else 0.3
-        needed = math.log(proof.gap / (1.5 * tol)) / max(rate, 1 / self.iterations)
-        self._wait = int(min(max(needed, 2), 8 + self.iterations // 4))
-        self._last_gap = proof.gap
+        rate = math.log(self._last_gap / proof.hope) / self._wait if self._last_gap else 0.3
+        needed = math.log(proof.hope / tol) / max(rate, 3 / self.iterations)
+        self._wait = int(min(max(needed, 3), 8 + self.iterations // 6))
+        self._last_gap = proof.hope
         factor = min(max((proof.balance / _BEST_BALANCE) ** 0.4, _RHO_STEPS[0]), _RHO_STEPS[1])
         moved = self.rho * factor / self._first_rho
         factor *= min(max(moved, 1 / _RHO_RANGE), _RHO_RANGE) / moved

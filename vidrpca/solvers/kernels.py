@@ -56,6 +56,14 @@ def relax(
 
 
 @_compiled
+def advance(x: Array, residual: Array, u: Array, step: float) -> None:
+    """`relax`, where D − L and U are at hand."""
+    zero = x.dtype.type(0)
+    for i in range(x.size):
+        x[i] = relaxed(residual[i], x[i], u[i], zero, step, zero)
+
+
+@_compiled
 def clip_sums(x: Array, seen: Any, level: float) -> Array:
     """Σ (|x| − level)₊, Σ x² over the entries within the level, and the count of the others."""
     sums = np.zeros(3)

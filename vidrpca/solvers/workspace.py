@@ -19,14 +19,14 @@ class Workspace:
     """X, which converges to D − L + Y/ρ."""
     scratch: Array
     """The matrix to be shrunk; after a certified step, D − L."""
-    low_rank: Array
-    """L of the last certified step."""
     dual: Array
-    """Y/ρ of the last certified step."""
+    """U of a certified step, and free between them."""
+    best_dual: Array
+    """The U that has given the highest lower bound so far."""
 
     def spare(self, rows: slice) -> Array | None:
         """Room for a block of an L that is not kept; None where a new block is quicker."""
-        return None if self.device.in_cache and rows != slice(None) else self.low_rank[rows]
+        return None if self.device.in_cache and rows != slice(None) else self.dual[rows]
 
     def seen(self, rows: slice) -> Array | None:
         return None if self.observed is None else self.observed[rows]

@@ -70,7 +70,7 @@ class _WindowSolver:
         self._tol = self.settings.tol or TOL
 
     def most_frames(self, frame: Frame) -> int:
-        """The longest window of such frames, up to the one asked for, that the free memory holds."""
+        """How many such frames of the window the free memory holds."""
         samples, dtype = sum(plane.size for plane in frame.planes), frame.planes[0].dtype
         real = working_type(dtype, min(self.settings.window, samples), self._tol).itemsize
         pictures = sum(4 if name in self.unrounded else dtype.itemsize for name in self.pictures)
