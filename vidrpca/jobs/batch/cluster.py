@@ -37,7 +37,7 @@ def run_on_cluster(
         client.subscribe_topic(topic, lambda event: tell(Progress(*event[1])))
         futures = client.map(_task, chains, batch=batch, topic=topic, pure=False, key=topic)
         waiting = dict(zip(futures, chains, strict=True))
-        completed = as_completed(futures)
+        completed = as_completed(futures, loop=client.loop)
         del futures  # so that a result is forgotten once it is read, and never computed again
         while waiting and not stop.wait(POLL_SECONDS):
             if client.status != "running":
@@ -54,7 +54,8 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError as error:
         raise VidrpcaError("--scheduler needs Dask: install vidrpca's cluster extra") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we name each cause in one line
+    for logger in ("distributed", "distributed.client", "tornado.application", "asyncio"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)  # we name each cause in one line
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

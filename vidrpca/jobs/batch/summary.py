@@ -54,11 +54,15 @@ def _entry(out: Path, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _views(out: Path, clip: Clip, result: Result) -> list[dict[str, str]]:
-    """The videos that the page can play. They all keep the input's times."""
+def _views(out: Path, clip: Clip, result: Result) -> list[dict[str, Any]]:
+    """The videos that the page can play. `start` is the input's time at the first frame."""
     paths = {Path(f).stem: f"{clip.name}/{f}" for f in result.files if f.endswith(PLAYED)}
     paths["input"] = os.path.relpath(clip.path, out)
-    return [{"name": view, "url": _url(paths[view])} for view in VIEWS if view in paths]
+    return [
+        {"name": view, "url": _url(paths[view]), "start": 0 if view == "input" else result.start}
+        for view in VIEWS
+        if view in paths
+    ]
 
 
 def _url(path: str) -> str:

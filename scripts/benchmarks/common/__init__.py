@@ -1,0 +1,1 @@
+"""What the sections share: inputs, measuring and printing."""

@@ -1,0 +1,61 @@
+"""Times whole processes and single calls."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from vidrpca.media.options import X264_CRF, X264_PARAMS, X264_PRESET
+
+Command = list[str | Path]
+
+VIDRPCA: Command = [sys.executable, "-m", "vidrpca"]
+OUR_ENCODING = ("--preset", X264_PRESET, "--crf", f"{X264_CRF:g}", "--x264-params", X264_PARAMS)
+
+# Linux starts a child's peak memory from its parent's, so a tiny process does the launching.
+_LAUNCHER = """
+import os, sys, time
+cores = int(sys.argv[1])
+if cores:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss}")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    gigabytes: float
+    """The peak resident memory of the largest process."""
+    stdout: str
+    stderr: str
+
+
+def run(command: Command, cores: int = 0, env: dict[str, str] | None = None) -> Run:
+    """Run a command, on only so many cores if `cores` is not 0. A failure ends the benchmark."""
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, str(cores), *command]
+    done = subprocess.run(launch, capture_output=True, text=True, env=os.environ | (env or {}))
+    if done.returncode:
+        sys.exit(f"failed: {' '.join(map(str, command))}\n{done.stderr}")
+    *printed, seconds, kibibytes = done.stdout.rsplit(maxsplit=2)
+    return Run(float(seconds), int(kibibytes) * 1024 / 1e9, "".join(printed), done.stderr)
+
+
+def median_run(command: Command, repeats: int) -> Run:
+    """For commands so short that one run says little."""
+    return sorted(run(command) for _ in range(repeats))[repeats // 2]
+
+
+def seconds(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def baseline(name: str, *arguments: str | Path) -> Command:
+    return [sys.executable, "-m", f"scripts.baselines.{name}", *arguments]

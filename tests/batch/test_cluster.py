@@ -1,0 +1,50 @@
+"""Batches on a real Dask scheduler with two workers."""
+
+import socket
+
+import pytest
+
+from scripts.benchmarks.common.processes import contents, dask_cluster, finished_clips, wait_for
+
+pytest.importorskip("distributed")
+
+
+def test_a_killed_worker_changes_nothing_and_a_lost_scheduler_ends_the_run(desk):
+    for number in range(12):
+        desk.add(f"{number}.mp4", ("busy", "late", "idle")[number % 3])
+    desk.add("empty.mp4").write_bytes(b"")
+    desk.run("in", "--out", "calm", "--threads", "1", status=1)
+    out = desk.folder / "out"
+    with dask_cluster(desk.folder) as cluster:
+        batch = desk.start("in", "--out", "out", "--scheduler", cluster.address)
+        wait_for(lambda: len(finished_clips(out)) >= 3 or batch.poll())
+        cluster.workers[0].kill()
+        finished = finished_clips(out)
+        said = batch.communicate(timeout=180)[1]
+        assert "12 split, 1 failed" in said
+        assert len(finished) < 12
+        assert finished.items() <= finished_clips(out).items()
+        assert contents(out) == contents(desk.folder / "calm")
+
+        batch = desk.start("in", "--out", "lost", "--scheduler", cluster.address)
+        wait_for(lambda: finished_clips(desk.folder / "lost"))
+        cluster.scheduler.kill()
+        said = batch.communicate(timeout=60)[1]
+    assert batch.returncode == 1
+    assert said.endswith("the connection to the scheduler was lost\n")
+    assert "Traceback" not in said
+    assert "pending" in {row["status"] for row in desk.rows("lost").values()}
+
+
+def test_an_absent_scheduler_gets_one_line(desk, monkeypatch, capsys):
+    from vidrpca.cli.main import main
+    from vidrpca.jobs.batch import cluster
+
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    arguments = ["batch", str(desk.add("a.mp4")), "--out", str(desk.folder / "out")]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = "tcp://{}:{}".format(*deaf.getsockname())
+        assert main([*arguments, "--scheduler", address]) == 1
+    assert desk.rows()["a.mp4"]["status"] == "pending"
+    assert capsys.readouterr().err == f"vidrpca: {address}: no Dask scheduler answers there\n"
