@@ -10,7 +10,7 @@ from vidrpca.frames import Array
 
 # Each difference from the background counts in units of its tolerance: a floor in grey levels,
 # plus a share of what the difference grows with, plus a multiple of the pixel's own spread.
-LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = np.float32([5.0, 0.1, 2.1])
+LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = np.float32([9.0, 0.1, 2.1])
 COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = np.float32([9.0, 0.09, 4.0])
 EDGE_FLOOR, EDGE_SHARE, EDGE_SPREADS = np.float32([31.0, 0.4, 5.0])
 STEP_FLOOR, STEP_SPREADS = np.float32([4.0, 1.6])
@@ -25,6 +25,8 @@ KEPT_EDGE = np.float32(1.4)
 """What an edge of the scene that is still visible counts against an object."""
 BLUR = np.float32(0.15)
 """The share of the residual's slope that is put down to a blurred outline nearby."""
+BLEED = np.float32(0.2)
+"""The same for chroma, which cameras keep at a lower resolution."""
 PENUMBRA = np.float32(0.19)
 """How much of a shadow's depth its own rim may show as an edge."""
 DOUBT = np.float32(1.1)
@@ -97,6 +99,9 @@ def _votes(
 
             colour = _off(picture[1, y, x], background[1, y, x], light)
             colour += _off(picture[2, y, x], background[2, y, x], light)
+            bleed = _slope(picture, background, 1, y, up, down, left)
+            bleed += _slope(picture, background, 2, y, up, down, left)
+            colour = max(colour - BLEED * bleed, zero)
             colour /= COLOUR_FLOOR * floors + COLOUR_SHARE * size + COLOUR_SPREADS * spread[1, y, x]
 
             scene_edge = abs(then_x) + abs(then_y)
@@ -114,6 +119,21 @@ def _votes(
         votes[y, 0] = votes[y, min(1, max(width - 2, 0))]
         votes[y, width - 1] = votes[y, max(width - 2, 0)]
     return votes
+
+
+@kernel
+def _slope(
+    picture: Array, background: Array, c: int, y: int, up: int, down: int, left: int
+) -> float:
+    x = left + 1
+    across = (
+        picture[c, y, x + 1]
+        - picture[c, y, left]
+        - background[c, y, x + 1]
+        + background[c, y, left]
+    )
+    along = picture[c, down, x] - picture[c, up, x] - background[c, down, x] + background[c, up, x]
+    return abs(across) + abs(along)
 
 
 @kernel

@@ -9,14 +9,14 @@ from vidrpca.frames import Array
 STEPS = 24
 STEP = 1 / 12
 """Darkenings are counted in steps of this much log luma."""
-UNEVEN = 0.15
+UNEVEN = 0.12
 """Standard deviation of the log gain, beyond which a patch is no single shadow."""
 FAINT = 0.02
 """Texture is clipped to this, in log luma, so that one strong edge has one vote."""
-SHADOW_LIKENESS = 0.14
-"""The correlation with the scene's texture from which a step of darkening is mostly shadow."""
+SHADOW_LIKENESS = 0.2
+"""The share of the scene's texture that shows through, from which a step of darkening is mostly shadow."""
 FORGETTING = 0.99
-FIRST_GUESS = 0.7
+FIRST_GUESS = 0.62
 """The share of the light that a shadow is taken to leave, until shadows have been seen."""
 
 
@@ -24,7 +24,7 @@ class ShadowGauge:
     """One patch cannot tell a shadow from a dark coat, but all patches of equal darkness can."""
 
     def __init__(self) -> None:
-        self._moments = np.zeros((3, STEPS))
+        self._moments = np.zeros((2, STEPS))
         self.depth = _forgiven(FIRST_GUESS)
         """The share of the light that masks let a shadow take."""
 
@@ -34,20 +34,18 @@ class ShadowGauge:
         self._moments *= FORGETTING
         mean, square = local_mean(gain, 7), local_mean(gain * gain, 7)
         _gather(mean, square, _texture(now), _texture(then), self._moments)
-        both, first, second = (np.convolve(m, (0.25, 0.5, 0.25), "same") for m in self._moments)
+        shared, own = (np.convolve(m, (0.25, 0.5, 0.25), "same") for m in self._moments)
         # Steps that have been seen little keep to the first guess.
-        doubt = 300 * FAINT**2
+        doubt = 100 * FAINT**2
         guessed = np.arange(STEPS) * STEP < -np.log(FIRST_GUESS)
-        likeness = (both + 2 * SHADOW_LIKENESS * doubt * guessed) / (
-            np.sqrt(first * second) + doubt
-        )
-        steps = np.cumsum(np.minimum(likeness - SHADOW_LIKENESS, SHADOW_LIKENESS)).argmax() + 0.5
+        likeness = (shared + 2 * SHADOW_LIKENESS * doubt * guessed) / (own + doubt)
+        steps = np.cumsum(np.clip(likeness / SHADOW_LIKENESS - 1, -0.25, 1)).argmax() + 0.5
         self.depth = _forgiven(float(np.exp(-steps * STEP)))
 
 
 def _forgiven(left: float) -> float:
     """Faint shadows pass within luma's own tolerance, and deep ones need all the room they take."""
-    return max(1.4 * (0.76 - left), 0.0)
+    return max(1.2 * (0.8 - left), 0.0)
 
 
 def _texture(plane: Array) -> Array:
@@ -63,5 +61,4 @@ def _gather(mean: Array, square: Array, now: Array, then: Array, moments: Array)
             if 0 < step < STEPS and square[y, x] - mean[y, x] ** 2 < UNEVEN**2:
                 a, b = min(max(now[y, x], -FAINT), FAINT), min(max(then[y, x], -FAINT), FAINT)
                 moments[0, step] += a * b
-                moments[1, step] += a * a
-                moments[2, step] += b * b
+                moments[1, step] += b * b

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, grown, kernel
+from vidrpca.detect.pictures import disc, distance, grown, kernel
 from vidrpca.frames import Array
 
+DEPTH = 3
 CLEAR_GAIN = 0.85
 """A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
 
@@ -17,13 +18,17 @@ def find_ghosts(picture: Array, background: Array, rivals: Array) -> Array:
     if not cv2.countNonZero(regions):
         return regions.view(bool)
     count, labels = cv2.connectedComponents(regions)
-    before, after = _rim_contrasts(picture, background, labels, count)
+    before, after = _rim_contrasts(
+        picture, background, distance(picture, background), labels, count
+    )
     ghosts = after + 4 < CLEAR_GAIN * before
     return grown(ghosts.view(np.uint8).take(labels), 1).view(bool)
 
 
 @kernel
-def _rim_contrasts(picture: Array, background: Array, labels: Array, count: int) -> Array:
+def _rim_contrasts(
+    picture: Array, background: Array, apart: Array, labels: Array, count: int
+) -> Array:
     """Each region's contrast with the background around it: as it is, and with `picture` inside."""
     contrasts = np.zeros((2, count))
     height, width = labels.shape
@@ -32,12 +37,16 @@ def _rim_contrasts(picture: Array, background: Array, labels: Array, count: int)
             label = labels[y, x]
             for side in range(4 if label else 0):
                 dy, dx = (side == 0) - (side == 1), (side == 2) - (side == 3)
-                # A pixel is skipped on either side, since outlines are blurred.
-                yo, xo, yi, xi = y + 2 * dy, x + 2 * dx, y - dy, x - dx
-                if min(yo, xo, yi, xi) < 0 or max(yo, yi) >= height or max(xo, xi) >= width:
+                yo, xo, yd, xd = y + 2 * dy, x + 2 * dx, y - DEPTH * dy, x - DEPTH * dx
+                if min(yo, xo, yd, xd) < 0 or max(yo, yd) >= height or max(xo, xd) >= width:
                     continue
                 if labels[y + dy, x + dx] or labels[yo, xo]:
                     continue
+                # Regions are a little too fat: go in to where the two pictures differ most.
+                yi, xi = y, x
+                for depth in range(1, DEPTH + 1):
+                    if apart[y - depth * dy, x - depth * dx] > 1.2 * apart[yi, xi]:
+                        yi, xi = y - depth * dy, x - depth * dx
                 before = after = 2.0
                 for channel in range(3):
                     outside, weight = background[channel, yo, xo], 2 if channel else 1

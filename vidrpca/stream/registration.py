@@ -23,6 +23,8 @@ STILL = 0.2
 STILL_SHARE = 0.4
 """This share of the found patches at rest proves a still camera: the rest are on objects."""
 
+CHANCE, WELL_MATCHED = 0.14, 0.35
+"""Shares of the patches: what another view may match by luck, and what only this one does."""
 WIDE_GAP = 4.0
 
 IDENTITY = np.eye(2, 3)
@@ -32,6 +34,10 @@ class Fix(NamedTuple):
     pose: Array | None
     matched: float
     """The share of patches that agree on the pose; 0 when the view is not recognised."""
+
+    def follows(self, last: "Fix") -> bool:
+        """Whether this is the view of the frame before. Few patches will do if few did then."""
+        return self.matched > (CHANCE if last.matched >= WELL_MATCHED else 0)
 
 
 class Landmarks:
@@ -62,9 +68,9 @@ class Landmarks:
         if len(points) < LEAST_PATCHES:
             return Fix(None, 0.0)
         moves = found - points
-        resting = np.count_nonzero(np.hypot(moves[:, 0], moves[:, 1]) < STILL)
-        if resting >= STILL_SHARE * len(points):
-            return Fix(None, len(points) / len(seen))
+        lengths = np.hypot(moves[:, 0], moves[:, 1])
+        if np.count_nonzero(lengths < STILL) >= STILL_SHARE * len(points):
+            return Fix(None, np.count_nonzero(lengths < 1) / len(seen))
         pose, agree = cv2.estimateAffinePartial2D(
             points.astype(np.float64), found, ransacReprojThreshold=1.0, maxIters=100
         )

@@ -20,6 +20,7 @@ from vidrpca.stream.relight import Texture
 from vidrpca.stream.shots import View
 from vidrpca.stream.spread import Spread
 from vidrpca.stream.subspace import Light, Subspace
+from vidrpca.stream.unrest import Unrest
 
 MARGIN = 3
 """Pixels around a change that are not trusted either."""
@@ -29,6 +30,8 @@ AT_REST = 10.0
 """Grey levels, above the spread, within which a pixel has not changed since the last column."""
 GHOST_REST = 0.3
 """Seconds for which a region must be at rest before it can be taken for uncovered scene."""
+UNPROVEN = 0.7
+"""Seconds for which a place must have been seen before only the ghost test can overrule it."""
 
 
 class Lesson(NamedTuple):
@@ -45,6 +48,7 @@ class _Column(NamedTuple):
     changed: Array
     background: Array
     relit: bool
+    stirred: Array
 
 
 class Scene:
@@ -61,6 +65,7 @@ class Scene:
         self._memory = Memory(first_guess.shape)
         self.subspace = Subspace(first_guess[None], self._memory.rows, first_guess)
         self._covered_for, self._resting_for = np.zeros((2, *first_guess.shape[1:]), np.float32)
+        self._shown_for = np.full_like(self._covered_for, UNPROVEN * (len(views) > 1))
         self._last = views[0]
         if self._survey(views):
             # Objects and noise show properly only once the survey's lights are in the subspace.
@@ -87,25 +92,30 @@ class Scene:
 
     def learn(self, view: View, light: Light) -> Lesson:
         """Make a column of the view, and let it overrule ghosts and what was hidden too long."""
+        elapsed = np.float32(max(view.frame.time - self._last.frame.time, 0))
         column = self._remember(view, light, view.frame.time)
-        last, self._last = self._last, view
-        elapsed = np.float32(max(view.frame.time - last.frame.time, 0))
+        self._shown_for += elapsed * ~self._covered
         self._covered_for = (self._covered_for + elapsed) * self._covered
         if not column.changed.any():
             self._resting_for.fill(0)
             return Lesson(~self._covered, None, column.relit)
         luma, chroma = self._spread.levels
-        at_rest = local_mean(distance(view.picture, last.picture), 3) < AT_REST + 3 * (
-            luma + chroma
-        )
+        at_rest = local_mean(column.stirred, 3) < AT_REST + 3 * (luma + chroma)
         self._resting_for = (self._resting_for + elapsed) * at_rest
         resting = column.changed & (self._resting_for >= GHOST_REST)
         overruled = find_ghosts(view.picture, column.background, resting)
+        # What a scene founded on one frame showed only briefly gives way to what stays longer.
+        outstayed = (
+            resting & (self._shown_for < UNPROVEN) & (self._resting_for > 3 * self._shown_for)
+        )
+        if np.count_nonzero(outstayed) > 20:
+            overruled |= grown(outstayed.view(np.uint8), 2).view(bool)
         if self._covered_for.max() > self.absorb:
             overruled |= self._parked(resting)
         if not overruled.any():
             return Lesson(~self._covered, None, column.relit)
         self._covered_for[overruled] = 0
+        self._shown_for[overruled] = np.maximum(self._shown_for, self._resting_for)[overruled]
         self._covered &= ~overruled
         self._memory.overrule(view.picture, column.background, overruled)
         return Lesson(~self._covered, overruled, column.relit)
@@ -125,7 +135,7 @@ class Scene:
             for view, light in zip(views, lights, strict=True)
         ]
         self._spread = Spread(residuals, views[0].picture)
-        self._shadows = ShadowGauge()
+        self._shadows, self._unrest = ShadowGauge(), Unrest(shape)
         self._covered = np.zeros(shape[1:], bool)
         # The first view comes last, so that the frames after it follow on from it.
         now = views[0].frame.time
@@ -138,6 +148,8 @@ class Scene:
         background = self.subspace.render(light)
         picture = view.completed(background)
         changed = changed_regions(picture, background, self._spread.levels)
+        stirred, self._last = distance(picture, self._last.picture), view
+        changed[self._unrest.find(picture, background, stirred)] = 0
         covered = disturbed = grown(changed, MARGIN) > 0
         objects, relit = changed > 0, False
         if objects.any():
@@ -156,4 +168,4 @@ class Scene:
         self._memory.add(replaced(picture, background, covered), time)
         if not relit:
             self._spread.add(picture, background, disturbed)
-        return _Column(objects, background, relit)
+        return _Column(objects, background, relit, stirred)

@@ -8,7 +8,16 @@ import numpy as np
 from vidrpca.detect.pictures import DARK, replaced
 from vidrpca.frames import Array, Frame
 from vidrpca.runlog import RunLog
-from vidrpca.stream.registration import Fix, Landmarks, aligned, corner_moves, travel, unseen
+from vidrpca.stream.registration import (
+    CHANCE,
+    WELL_MATCHED,
+    Fix,
+    Landmarks,
+    aligned,
+    corner_moves,
+    travel,
+    unseen,
+)
 
 REACH = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
@@ -22,7 +31,6 @@ LONGEST_COVER = 10.0
 """Seconds for which something may hide the whole view before it counts as the new view."""
 NUDGE, NUDGE_REST = 3.0, 1.5
 """A camera that rests so many pixels from its place for so many seconds was aimed anew."""
-WELL_MATCHED = 0.35
 
 
 @dataclass(eq=False)
@@ -133,7 +141,7 @@ class ShotTracker:
         self._fix = fix
 
     def _holds(self, fix: Fix, view: View) -> bool:
-        if fix.matched:
+        if fix.follows(self._fix):
             leaving = self._absence is not None and self._absence.moved
             return travel(fix.pose, view.raw.shape) < REACH / (1 + leaving) * view.raw.shape[2]
         # Objects and dusk hide the landmarks one by one; a cut or a pan takes them all at once.
@@ -205,7 +213,9 @@ class _Candidate:
         fix = self.landmarks.locate(view.raw[0], self.poses[-1])
         shape = view.raw.shape
         near = travel(fix.pose, shape) < REACH * shape[2]
-        if not (fix.matched and near and self.look.allows(Look.of(view.raw), self.landmarks)):
+        if not (
+            fix.matched > CHANCE and near and self.look.allows(Look.of(view.raw), self.landmarks)
+        ):
             return False
         self.views.append(view)
         self.poses.append(fix.pose)

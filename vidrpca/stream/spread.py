@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import kernel, local_mean, stretched
+from vidrpca.detect.pictures import disc, kernel, local_mean, stretched
 from vidrpca.frames import Array
 
 SIGHTINGS = 40.0
@@ -33,7 +33,11 @@ class Spread:
         self._publish()
 
     def _publish(self) -> None:
-        self.levels = np.stack([local_mean(plane, 3) for plane in self._mean])
+        # A branch now and then swings further than it has been seen to.
+        smooth = [local_mean(plane, 3) for plane in self._mean]
+        self.levels = np.stack(
+            [cv2.max(p, cv2.dilate(p, disc(2)) * np.float32(0.6)) for p in smooth]
+        )
         calm = np.sort(self.levels[0, ::12, ::12], axis=None)
         self.noise = float(calm[len(calm) // 4])
 

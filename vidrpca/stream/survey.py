@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from vidrpca.frames import SURVEY_FRAMES, Frame
 from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.registration import Landmarks
+from vidrpca.stream.registration import CHANCE, Landmarks
 from vidrpca.stream.shots import REACH, Look, View, travel
 
 ENOUGH = 10
@@ -22,8 +22,9 @@ def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reduc
         view = View.of(frame, reducer.picture(frame.planes))
         fix = landmarks.locate(view.raw[0])
         near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
-        if fix.matched and near and look.allows(Look.of(view.raw), landmarks):
+        if fix.matched > CHANCE and near and look.allows(Look.of(view.raw), landmarks):
             view.place(first.shot, fix.pose)
+            view.picture = view.completed(first.picture)
             views[frame.time] = view
     if (missing := ENOUGH - len(views)) > 0:
         views |= {view.frame.time: view for view in held[: 0 : -max(len(held) // missing, 1)]}

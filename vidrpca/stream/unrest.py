@@ -1,0 +1,31 @@
+"""Water and leaves: places that keep changing, yet look the same from a distance."""
+
+import numpy as np
+
+from vidrpca.detect.pictures import distance, halved, halved_picture, local_mean, stretched
+from vidrpca.frames import Array
+
+AFAR = 7
+"""The side, at half size, of the patch that is averaged to see a place from a distance."""
+CANCELLED = 0.35
+"""The share of a patch's differences that may be left in its average."""
+RIPPLE = 10.0
+"""Grey levels below which a patch's differences are mere noise."""
+SIGHTINGS = 6
+
+
+class Unrest:
+    """Without this, a surface that starts to ripple would be one object, and never be learnt."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._share = halved(np.zeros(shape[1:], np.float32))
+
+    def find(self, picture: Array, background: Array, stirred: Array) -> Array:
+        """Add a frame that is `stirred` grey levels from the one before, and mark the unrest."""
+        nearby = local_mean(halved(distance(picture, background)), AFAR)
+        residual = np.stack([local_mean(c, AFAR) for c in halved_picture(picture - background)])
+        left = distance(residual, np.zeros_like(residual))
+        stirring = (nearby > RIPPLE) & (local_mean(halved(stirred), AFAR) > nearby / 2)
+        self._share += ((stirring & (left < CANCELLED * nearby)) - self._share) / SIGHTINGS
+        restless = (self._share > 0.45) & (left < 1.7 * CANCELLED * nearby)
+        return stretched(local_mean(restless.astype(np.float32), 5), picture.shape) > 0.5
