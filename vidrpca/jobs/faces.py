@@ -28,6 +28,11 @@ DARKNESS = 0.02
 """Below this share of the mean level, a pixel's darkness says nothing."""
 SECOND_LAM = 1.3
 """With the shadows out of the way, λ can be this much larger, which keeps more of the face."""
+FEATURE_GRID = (56, 64)
+"""Fine enough for a face's features, and too coarse for noise."""
+STRANGE = 2.6
+"""An image does not belong if it lies this many times as far off as the median one."""
+NEGLIGIBLE = 0.002
 PORTRAIT_WHITE = 0.9
 BYTES_A_SAMPLE = 64
 """The peak memory of two solves, for each entry of the matrix."""
@@ -83,7 +88,9 @@ def run_subject(faces: Faces, out: Path, job: FacesJob) -> SubjectSummary:
         list(pool.map(_write_png, targets, [*after, *removed, sheet, portrait]))
     if not table:
         return SubjectSummary(len(names))
-    return SubjectSummary(len(names), _write_outliers(table[0], faces.paths, result))
+    assert result.basis is not None
+    scores = _strangeness(faces, result.basis)
+    return SubjectSummary(len(names), _write_outliers(table[0], faces.paths, scores))
 
 
 def _output_names(paths: list[Path]) -> list[str]:
@@ -120,10 +127,10 @@ def _portrait(images: Array, white: int) -> Array:
     coarse = np.stack([cv2.resize(image, (6, 6), interpolation=cv2.INTER_AREA) for image in images])
     light = coarse.reshape(len(images), 36, -1).mean(axis=2)
     amounts = np.ones(len(images))
-    for _ in range(20):  # least squares towards 1; stopping early keeps many images in the mix
+    for _ in range(100):  # least squares towards 1; stopping early keeps many images in the mix
         amounts *= light.sum(axis=1) / np.maximum(light @ (amounts @ light), 1e-12)
     mix = np.tensordot(amounts.astype(np.float32), images, 1)
-    mix *= PORTRAIT_WHITE * white / max(np.percentile(mix, 99), 1e-12)
+    mix *= PORTRAIT_WHITE * white / max(float(np.percentile(mix, 99)), 1e-12)
     return np.rint(mix.clip(0, white)).astype(images.dtype)
 
 
@@ -133,14 +140,21 @@ def _write_png(path: Path, picture: Array) -> None:
     write_file(path, cv2.imencode(".png", picture)[1].tobytes(), durable=False)
 
 
-def _write_outliers(
-    path: Path, images: list[Path], result: Decomposition
-) -> list[tuple[Path, float]]:
+def _strangeness(faces: Faces, basis: Array) -> Array:
+    """How far each image's typical pixel lies from the subspace, over the median image's.
+
+    A stranger differs in the features, all over the face. A grazing light differs far more, but
+    only in a few highlights, so the plain distance would rank it higher.
+    """
+    residuals = (faces.matrix - basis @ (basis.T @ faces.matrix)).T.reshape(-1, *faces.shape)
+    coarse = (cv2.resize(image, FEATURE_GRID, interpolation=cv2.INTER_AREA) for image in residuals)
+    distances = np.array([np.median(abs(image)) for image in coarse], float)
+    return distances / max(float(np.median(distances)), NEGLIGIBLE * faces.white)
+
+
+def _write_outliers(path: Path, images: list[Path], scores: Array) -> list[tuple[Path, float]]:
     """Rank every image, the strangest first, and return those that do not belong."""
-    assert result.scores is not None and result.outliers is not None
-    floor = max(float(result.scores.max()) * 1e-6, 1e-300)
-    scores = result.scores.astype(float) / max(float(np.median(result.scores)), floor)
-    order, strange = np.argsort(-scores, kind="stable"), set(result.outliers)
-    rows = [(as_path_cell(images[j].name), round(scores[j], 2), int(j in strange)) for j in order]
+    ranked = sorted(zip(images, scores.tolist(), strict=True), key=lambda pair: -pair[1])
+    rows = [(as_path_cell(p.name), round(score, 2), int(score > STRANGE)) for p, score in ranked]
     write_table(path, ("image", "score", "outlier"), rows)
-    return [(images[j], scores[j]) for j in order if j in strange]
+    return [(image, score) for image, score in ranked if score > STRANGE]
