@@ -89,6 +89,7 @@ def test_rtsp_recording_outlives_a_restart_and_keeps_its_password(camera, tmp_pa
         process.send_signal(signal.SIGINT)
         status, lines = ending(process)
     assert status == 0, lines
+    assert "connection is lost" in lines[0]
     text = (tmp_path / "r.json").read_text()
     report, video = json.loads(text), play(tmp_path / "bg.mp4")
     assert (report["reconnections"], report["cuts"]) == (1, [])

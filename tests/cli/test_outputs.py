@@ -154,7 +154,9 @@ def test_segments_hold_every_frame_once(cli, plain_clip, tmp_path):
     assert cli(*arguments).refused("m-00001.mkv exists")
 
 
-@pytest.mark.parametrize("region", ["0,0 47,0 47,63 0,63", "left.png"])
+@pytest.mark.parametrize(
+    "region", ["0,0 47,0 47,63" + " 0,63" * 60, "left.png"], ids=["points", "image"]
+)
 def test_roi_limits_the_objects(region, cli, plain_clip, tmp_path):
     Image.fromarray(np.array([[255, 0]], np.uint8)).save(tmp_path / "left.png")
     assert cli(plain_clip, "--mask", "m.npy", "--roi", region).status == 0

@@ -129,3 +129,12 @@ def test_a_terminal_gets_a_progress_bar(quiet, plain_clip, tmp_path):
     os.close(ours)
     os.close(terminal)
     assert shown == b"end" if quiet else b"/48 [" in shown
+
+
+def test_a_signal_ends_the_wait_for_a_first_frame(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    with running("fifo", cwd=tmp_path) as process, (tmp_path / "fifo").open("wb"):
+        process.terminate()
+        status, lines = ending(process)
+    assert (status, len(lines)) == (128 + signal.SIGTERM, 1)
+    assert [path.name for path in tmp_path.iterdir()] == ["fifo"]

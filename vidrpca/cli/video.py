@@ -30,6 +30,9 @@ examples:
   vidrpca rtsp://camera.example/stream --out bg.mp4 fg.mp4 --segment 1h
   vidrpca gate.mp4 --preview - | ffplay -"""
 
+DISCONNECTED = "the connection is lost; trying again until it is back"
+RECONNECTED = "connected again"
+
 OUTPUT_KINDS = """\
 A picture output is a video (.mp4 .mov .mkv .webm .avi .ts), a stack (.tif),
 unrounded values (.npy), a folder of PNGs (no extension), or - for a pipe."""
@@ -126,14 +129,20 @@ def main(argv: list[str]) -> int:
     if not job.settings.exact:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
     with stop.on_signals(), closing(ProgressBar(args.quiet)) as bar:
-        from vidrpca.jobs.video import run_video
+        from vidrpca.jobs.video import Stopped, run_video
 
-        summary = run_video(
-            job, progress=bar.update, stop=stop, on_compile=lambda: bar.say(COMPILING)
-        )
-    if stop.is_set() and not summary.frames:
-        say("interrupted before the first frame; no video was written")
-        return stop.status
+        try:
+            summary = run_video(
+                job,
+                stop=stop,
+                progress=bar.update,
+                on_compile=lambda: bar.say(COMPILING),
+                on_connection=lambda up: bar.say(RECONNECTED if up else DISCONNECTED),
+            )
+        except Stopped as error:
+            bar.close()
+            say(str(error))
+            return stop.status
     for warning in summary.warnings:
         say(f"warning: {warning}")
     if summary.partial or not args.quiet:

@@ -25,7 +25,7 @@ def region_mask(regions: Sequence[Region], width: int, height: int, scale: float
     union = np.zeros((height, width), np.uint8)
     for region in regions:
         part: Array = np.zeros_like(union)
-        if isinstance(region, os.PathLike) or (isinstance(region, str) and Path(region).exists()):
+        if isinstance(region, os.PathLike) or (isinstance(region, str) and _exists(region)):
             painted = _painted(Path(region))
             part = cv2.resize(painted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         else:
@@ -35,6 +35,10 @@ def region_mask(regions: Sequence[Region], width: int, height: int, scale: float
             raise VidrpcaError(f"the region {region} covers none of the {width}x{height} picture")
         union |= part
     return union
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(name)  # noqa: PTH110 (Path.exists raises on a long polygon)
 
 
 def _polygon(region: Any) -> Array:

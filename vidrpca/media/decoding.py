@@ -69,12 +69,9 @@ class VideoSource(Source):
         self.time_base = tick if tick >= FINEST_TIME_BASE else MPEG_TIME_BASE
         self._timeline = Timeline(tick, 1 / (self.rate * tick))
 
-    def _adopt_format(self, aspect: float, first: av.VideoFrame | None) -> av.VideoFrame:
-        if first is None:
-            raise VidrpcaError(f"{self.name}: no frame can be decoded: the video is damaged")
+    def _adopt_format(self, aspect: float, first: av.VideoFrame) -> None:
         self._conformer = Conformer(self.name, first, aspect, self.options.scale)
         self.format = self._conformer.format
-        return first
 
     def _timestamp(self, picture: av.VideoFrame) -> int | None:
         if not self._timed:

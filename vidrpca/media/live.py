@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import chain, count
+from itertools import chain
 
 import av
 
@@ -80,28 +80,35 @@ class LiveSource(VideoSource):
         aspect = pixel_aspect(connection.stream)
         pictures = self._pictures(connection)
         first = next(pictures, None)
-        self._adopt_format(aspect, first and first[1])
-        assert first
+        if first is None:
+            raise VidrpcaError(
+                f"{self.name}: it ended or timed out before a frame could be decoded"
+            )
+        self._adopt_format(aspect, first[1])
         return self._frames(chain([first], pictures), Fraction(0))
 
     def _pictures(self, connection: Connection) -> Iterator[tuple[Moment, av.VideoFrame]]:
-        guard, numbers = LagGuard(), count()
+        guard, decoded = LagGuard(), 0
         while True:
             units = (connection.stream.time_base or 1) / self._timeline.time_base
             for picture in self._decode(connection):
                 timestamp = self._timestamp(picture)
                 if timestamp is not None and not self._clocked:
                     timestamp = round(timestamp * units)
-                moment = self._moment(picture, next(numbers) + self._feed.dropped, timestamp)
+                moment = self._moment(picture, decoded + self._feed.dropped, timestamp)
+                decoded += 1
                 late = connection.endless and guard.should_drop(self._arrived, time.monotonic())
                 self._late_frames += late
                 self.log.dropped_frames = self._late_frames + self._feed.dropped
                 if not late:
                     yield moment, picture
-            following = self._feed.next() if connection.endless else None
+            if not (connection.endless and decoded and self._hung_up):
+                return
+            self.connected = False
+            following = self._feed.next()
             if not isinstance(following, Connection):
                 return
-            connection = following
+            connection, self.connected = following, True
             self.log.reconnections += 1
             self._meter.interrupted()
             self._timeline.resume_after(time.monotonic() - self._arrived)

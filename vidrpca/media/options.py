@@ -10,12 +10,16 @@ DEFAULT_FPS = 25
 
 X264_PRESET = "ultrafast"
 X264_CRF = 20.0
-X264_PARAMS = "qp=25:cabac=1:deblock=1:psy=0:subme=1:8x8dct=1:force-cfr=1"
+X264_PARAMS = (
+    "qp=26:ipratio=2:chroma-qp-offset=-4:psy=0:force-cfr=1"
+    ":cabac=1:deblock=1:8x8dct=1:partitions=i8x8,i4x4:trellis=1"
+)
 """One setting serves all outputs, and the speed baseline is given the same three values.
 
 The constant quantiser overrides the CRF. Rate control would analyse every frame once more, and then
 spend its bits on polishing a background that does not change. `force-cfr` keeps timestamps as
-they are, and stops x264 from holding each frame back to learn its length.
+they are, and stops x264 from holding each frame back to learn its length. The tools that are
+switched back on cost time only in blocks that change, and so only on objects.
 """
 STANDARD_PRESET = "veryfast"
 

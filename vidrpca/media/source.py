@@ -66,6 +66,8 @@ class Source(ABC):
     """What is being read, and so must not be overwritten."""
     live = False
     """Whether frames arrive as time passes, with no way to look ahead."""
+    connected = True
+    """False while a live source waits for its camera to come back."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name

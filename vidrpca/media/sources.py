@@ -16,6 +16,8 @@ from vidrpca.media.source import Source
 
 Input = str | os.PathLike[str] | Iterable[Any]
 
+MOST_THREADS = 8
+"""Each decoding thread holds pictures of its own, and more would outrun the other stages."""
 NPY_MARK = b"\x93NUMPY"
 TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -27,7 +29,7 @@ def open_source(
 
     `options` are the fields of `ReadOptions`. Setting `stop` ends a live source, even a silent one.
     """
-    chosen = ReadOptions(**options)
+    chosen, threads = ReadOptions(**options), min(threads, MOST_THREADS)
     if not isinstance(source, str | os.PathLike):
         from vidrpca.media.arrays import ArrayIterator, ArraySequence
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 from av.video.reformatter import VideoReformatter
 
+from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
 from vidrpca.media.conform import pixel_aspect
 from vidrpca.media.containers import has_loose_clock
@@ -60,7 +61,10 @@ class VideoFile(VideoSource):
         self._adopt_timing(cursor.container, cursor.stream)
         self.expected_frames = self._count_frames(cursor.container, cursor.stream)
         pictures = self._decode(None)
-        first = self._adopt_format(pixel_aspect(cursor.stream), next(pictures, None))
+        first = next(pictures, None)
+        if first is None:
+            raise VidrpcaError(f"{self.name}: no frame can be decoded: the video is damaged")
+        self._adopt_format(pixel_aspect(cursor.stream), first)
         self._origin = self._timestamp(first)
         cursor.keep_time(self._fresh_timeline(self._origin), self._timed)
         pictures, first_number = chain([first], pictures), 0

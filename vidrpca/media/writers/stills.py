@@ -56,7 +56,7 @@ class TiffWriter:
     def write(self, planes: Planes, frame: Frame) -> None:
         picture = self._picture(planes)
         self._tiff.write(
-            picture.tobytes(),  # an array would be written by NumPy, whose errors name no cause
+            iter([picture.tobytes()]),  # NumPy would write an array, and name no cause on failure
             shape=picture.shape,
             dtype=picture.dtype,
             photometric=self._photometric,

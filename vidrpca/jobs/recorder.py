@@ -1,0 +1,129 @@
+"""All the outputs of one job. They get the same frames, and their names only when all are whole."""
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from vidrpca.frames import Split
+from vidrpca.jobs.destinations import destinations, protect
+from vidrpca.jobs.job import VideoJob
+from vidrpca.jobs.output import Output, Segments, writing
+from vidrpca.jobs.pipeline import channel_for
+from vidrpca.jobs.sinks import SinkMaker
+from vidrpca.jobs.threads import Consumer
+from vidrpca.media.source import Source
+from vidrpca.media.writers.staging import StagedFile, write_all
+from vidrpca.runlog import RunLog
+
+WRITE_BEHIND_BYTES = 32 << 20
+GRACE_SECONDS = 0.4
+"""After a stop, how long a solve or a blocked pipe is waited for before it is left behind."""
+
+
+class Recorder:
+    """One thread calls `put`; another may call `halt`, and then `commit` or `discard`."""
+
+    def __init__(self, job: VideoJob, source: Source, log: RunLog, threads: int) -> None:
+        self._source, self._log, self._threads = source, log, threads
+        self._sinks = SinkMaker(job, source, threads)
+        self._outputs: list[Output] = []
+        self._report: StagedFile | None = None
+        try:
+            self._stage(job)
+        except BaseException:
+            self.discard()
+            raise
+        self._consumers = {output: self._consumer(output) for output in self._outputs}
+        self._gate, self._halted = threading.Lock(), False
+        self._first_time = 0.0
+        self.frames, self.duration = 0, 0.0
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._sinks.notes)
+
+    @property
+    def segments(self) -> int:
+        return max((output.files for output in self._outputs), default=0)
+
+    def put(self, split: Split) -> bool:
+        """Pass a split to every output. False once halted."""
+        with self._gate:
+            if self._halted:
+                return False
+            for consumer in self._consumers.values():
+                consumer.put(split)
+            frame = split.frame
+            if not self.frames:
+                self._first_time = frame.time
+            self.frames += 1
+            self.duration = (
+                frame.time - self._first_time + float(frame.stamp[1] if frame.stamp else 0)
+            )
+            return True
+
+    def check(self) -> None:
+        """Raise the error of any writing thread."""
+        for consumer in self._consumers.values():
+            consumer.check()
+
+    def halt(self, patient: Callable[[], bool]) -> None:
+        """Take no more splits, and write those that are queued.
+
+        The reader of a pipe may never read again, so it is waited for only while `patient()`.
+        """
+        self._halted = True
+        for output, consumer in self._consumers.items():
+            while output.destination.form == "pipe" and not consumer.finish(GRACE_SECONDS):
+                if not patient():
+                    self._outputs.remove(output)
+                    break
+        with self._gate:
+            for output in self._outputs:
+                self._consumers[output].finish()
+
+    def commit(self, partial: bool) -> list[str]:
+        """The outputs' names."""
+        for output in self._outputs:
+            output.finish()
+        return [name for output in self._outputs if (name := output.commit(partial))]
+
+    def commit_report(self, text: str, partial: bool) -> str:
+        report = self._report
+        assert report is not None
+        with writing(str(report.path)):
+            write_all(report.file, text.encode())
+            report.seal()
+            return str(report.commit(partial))
+
+    def discard(self) -> None:
+        """Clear away whatever has not been committed."""
+        for output in self._outputs:
+            output.discard()
+        if self._report:
+            self._report.discard()
+
+    def _stage(self, job: VideoJob) -> None:
+        source = self._source
+        inputs = [*source.files, *map(Path, filter(os.path.exists, job.roi))]
+        segments = Segments(job.segment, job.reading.start, source.live) if job.segment else None
+        for destination in destinations(job):
+            if destination.form == "report":
+                with writing(destination.label):
+                    protect(inputs, destination.path)
+                    self._report = StagedFile(destination.path, job.overwrite)
+            else:
+                self._outputs.append(Output(destination, job, inputs, self._sinks, segments))
+        self._sinks.prepare([output.destination for output in self._outputs])
+
+    def _consumer(self, output: Output) -> Consumer[Split]:
+        stage, form = f"write {output.destination.kind}", output.destination.form
+
+        def write(split: Split) -> None:
+            with self._log.timing(stage):
+                output.write(split)
+
+        if form == "pipe" or (self._threads > 1 and form != "events"):
+            return Consumer(stage, write, channel_for(self._source, WRITE_BEHIND_BYTES))
+        return Consumer(stage, write, None)
