@@ -1,15 +1,16 @@
-"""How strongly each pixel speaks for an object: below 0 against, above 0 for."""
+"""How strongly each pixel speaks for an object: below 0 against, above 0 for.
 
-from typing import NamedTuple
+Only runs of tiles that differ from the background are worked on. A run is a row of an array:
+top, bottom, left and right. Its indices are unsigned, which lets the loops be vectorised.
+"""
 
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, kernel, local_mean
+from vidrpca.detect.pictures import DARK, inlined, kernel, local_mean
+from vidrpca.detect.tolerances import Expectation, contrast
 from vidrpca.frames import Array
 
-# Each difference from the background counts in units of its tolerance: a floor in grey levels,
-# plus a share of what the difference grows with, plus a multiple of the pixel's own spread.
 LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = np.float32([9.0, 0.1, 2.1])
 COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = np.float32([9.0, 0.09, 4.0])
 EDGE_FLOOR, EDGE_SHARE, EDGE_SPREADS = np.float32([31.0, 0.4, 5.0])
@@ -23,38 +24,24 @@ ANY_CHANGE = np.float32(0.56)
 """What a change of luma counts even where a shadow could explain it."""
 KEPT_EDGE = np.float32(1.4)
 """What an edge of the scene that is still visible counts against an object."""
-BLUR = np.float32(0.15)
-"""The share of the residual's slope that is put down to a blurred outline nearby."""
-BLEED = np.float32(0.2)
-"""The same for chroma, which cameras keep at a lower resolution."""
+BLUR, BLEED = np.float32([0.15, 0.2])
+"""The shares of the residual's slope, in luma and chroma, put down to a blurred outline nearby."""
 PENUMBRA = np.float32(0.19)
 """How much of a shadow's depth its own rim may show as an edge."""
 DOUBT = np.float32(1.1)
-
+"""What every pixel starts out owing."""
 QUIET = 2.5
 """The spread of luma, in grey levels, beyond which noise is smoothed away first."""
-DAYLIGHT = 110.0
-"""The mean luma from which the floors apply in full; a darker scene has less contrast."""
+TILE = 8
+TILE_CHANGES = 3
+"""How many pixels beyond their tolerance, in every other row, make a tile worth working on."""
+
+_ZERO, _ONE, _DARK = np.float32([0, 1, DARK])
+_NEXT = np.uint64(1)
 
 
-class Expectation(NamedTuple):
-    """What a frame is compared with."""
-
-    background: Array
-    spread: Array
-    """(2, h, w): the mean size of the residual in luma and in chroma, when nothing is there."""
-    noise: float
-    """The spread of luma in the picture's calm parts."""
-    shadow: float
-    """The share of the light that a shadow may take."""
-
-
-def contrast(background: Array) -> np.float32:
-    return np.float32(min(max(background[0, ::8, ::8].mean() / DAYLIGHT, 0.3), 1.0))
-
-
-def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array:
-    """Each pixel's evidence, shared with the pixels that lie on the same surface."""
+def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array | None:
+    """Each pixel's evidence, shared along its surface; None if nothing differs anywhere."""
     background, spread = expected.background, expected.spread
     if expected.noise > QUIET:
         side = 3 if expected.noise < 5 * QUIET else 5
@@ -62,115 +49,162 @@ def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array
             np.stack([local_mean(channel, side) for channel in p]) for p in (picture, background)
         )
         spread = spread * np.float32(max(QUIET / expected.noise, 1 / side))
-    floors, shadow = contrast(background), np.float32(expected.shadow)
-    votes = _votes(picture, background, spread, floors, shadow, np.float32(sensitivity))
-    across, down = _flows(picture, background, spread, floors)
-    votes = cv2.transpose(_flow_down(cv2.transpose(votes), cv2.transpose(across)))
-    return _flow_down(votes, down)
+    floors, gain = contrast(background), np.float32(sensitivity)
+    tiles = _changed_tiles(picture, background, spread, floors, gain)
+    if not cv2.countNonZero(tiles):
+        return None
+    runs = _runs(cv2.dilate(tiles, _AROUND), *picture.shape[1:])
+    votes = np.full(picture.shape[1:], -DOUBT, np.float32)
+    _vote(picture, background, spread, runs, floors, np.float32(expected.shadow), gain, votes)
+    _share(picture, background, spread, runs, floors, np.zeros((2, *votes.shape), "f"), votes)
+    return votes
+
+
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+@inlined
+def _luma_tolerance(then: float, unrest: float, floors: float) -> float:
+    return LUMA_FLOOR * floors + LUMA_SHARE * abs(then) + LUMA_SPREADS * unrest
 
 
 @kernel
-def _votes(
-    picture: Array, background: Array, spread: Array, floors: float, shadow: float, gain: float
+def _changed_tiles(
+    picture: Array, background: Array, spread: Array, floors: float, gain: float
 ) -> Array:
     _, height, width = picture.shape
-    votes = np.empty((height, width), np.float32)
-    zero, one, dark = np.float32(0), np.float32(1), np.float32(DARK)
-    for y in range(height):
-        up, down = max(y - 1, 0), min(y + 1, height - 1)
-        votes[y, 0] = -one
-        for left in range(width - 2):
-            x = left + 1
-            now, then, unrest = picture[0, y, x], background[0, y, x], spread[0, y, x]
-            change, lit = now - then, max(then, zero) + dark
-            size = abs(change)
-            light = min(max(now + dark, zero) / lit, np.float32(1.3))
-            now_x = picture[0, y, x + 1] - picture[0, y, left]
-            now_y = picture[0, down, x] - picture[0, up, x]
-            then_x = background[0, y, x + 1] - background[0, y, left]
-            then_y = background[0, down, x] - background[0, up, x]
-            blur = BLUR * (abs(now_x - then_x) + abs(now_y - then_y))
-
-            per_level = gain / (
-                LUMA_FLOOR * floors + LUMA_SHARE * abs(then) + LUMA_SPREADS * unrest
-            )
-            luma = max(max(change, -change - shadow * lit) - blur, zero) * per_level
-            any_change = min(max(size - blur, zero) * per_level, one)
-
-            colour = _off(picture[1, y, x], background[1, y, x], light)
-            colour += _off(picture[2, y, x], background[2, y, x], light)
-            bleed = _slope(picture, background, 1, y, up, down, left)
-            bleed += _slope(picture, background, 2, y, up, down, left)
-            colour = max(colour - BLEED * bleed, zero)
-            colour /= COLOUR_FLOOR * floors + COLOUR_SHARE * size + COLOUR_SPREADS * spread[1, y, x]
-
-            scene_edge = abs(then_x) + abs(then_y)
-            new_edge = abs(now_x - light * then_x) + abs(now_y - light * then_y)
-            shaded = np.float32((change < 2 * one) & (-change < shadow * lit))
-            rim = shaded * PENUMBRA * shadow * lit
-            edge = new_edge / (
-                EDGE_FLOOR * floors + EDGE_SHARE * scene_edge + EDGE_SPREADS * unrest + rim
-            )
-            scene_edge *= light
-            kept = max(scene_edge - new_edge - new_edge, zero) / (scene_edge + np.float32(4))
-
-            novelty = np.sqrt(luma * luma + gain * gain * (colour * colour + edge * edge))
-            votes[y, x] = min(novelty, CERTAIN) + ANY_CHANGE * any_change - KEPT_EDGE * kept - DOUBT
-        votes[y, 0] = votes[y, min(1, max(width - 2, 0))]
-        votes[y, width - 1] = votes[y, max(width - 2, 0)]
-    return votes
+    tiles = np.empty((-(-height // TILE), -(-width // TILE)), np.uint8)
+    changes = np.empty(tiles.shape[1] * TILE, np.float32)
+    for band in range(len(tiles)):
+        for x in range(len(changes)):
+            changes[x] = 0
+        for y in range(band * TILE, min(band * TILE + TILE, height), 2):
+            for x in range(width):
+                then = background[0, y, x]
+                luma = abs(picture[0, y, x] - then) / _luma_tolerance(then, spread[0, y, x], floors)
+                colour = abs(picture[1, y, x] - background[1, y, x])
+                colour += abs(picture[2, y, x] - background[2, y, x])
+                colour /= COLOUR_FLOOR * floors + COLOUR_SPREADS * spread[1, y, x]
+                changes[x] += np.float32(max(luma, colour) * gain > _ONE)
+        for tile in range(tiles.shape[1]):
+            count = _ZERO
+            for x in range(TILE):
+                count += changes[tile * TILE + x]
+            tiles[band, tile] = count >= TILE_CHANGES
+    return tiles
 
 
 @kernel
-def _slope(
-    picture: Array, background: Array, c: int, y: int, up: int, down: int, left: int
+def _runs(tiles: Array, height: int, width: int) -> Array:
+    """They leave out the outermost columns, which lack a neighbour."""
+    runs, count = np.empty((tiles.size, 4), np.uint64), 0
+    for band in range(tiles.shape[0]):
+        for tile in range(tiles.shape[1]):
+            if tiles[band, tile] and not (tile and tiles[band, tile - 1]):
+                runs[count, 0], runs[count, 1] = band * TILE, min(band * TILE + TILE, height)
+                runs[count, 2] = max(tile * TILE, 1)
+                count += 1
+            if tiles[band, tile]:
+                runs[count - 1, 3] = min(tile * TILE + TILE, width - 1)
+    return runs[:count]
+
+
+@inlined
+def _slopes(picture: Array, channel: int, y: int, x: int) -> tuple[float, float]:
+    up, down = max(y, _NEXT) - _NEXT, min(y + _NEXT, np.uint64(picture.shape[1] - 1))
+    across = picture[channel, y, x + _NEXT] - picture[channel, y, x - _NEXT]
+    return across, picture[channel, down, x] - picture[channel, up, x]
+
+
+@inlined
+def _chroma_change(
+    picture: Array, background: Array, c: int, y: int, x: int, light: float
 ) -> float:
-    x = left + 1
-    across = (
-        picture[c, y, x + 1]
-        - picture[c, y, left]
-        - background[c, y, x + 1]
-        + background[c, y, left]
-    )
-    along = picture[c, down, x] - picture[c, up, x] - background[c, down, x] + background[c, up, x]
-    return abs(across) + abs(along)
+    """Whether or not the camera scales chroma with the light."""
+    now, then = picture[c, y, x], background[c, y, x]
+    (now_x, now_y), (then_x, then_y) = _slopes(picture, c, y, x), _slopes(background, c, y, x)
+    bleed = BLEED * (abs(now_x - then_x) + abs(now_y - then_y))
+    return min(abs(now - then), abs(now - light * then)) - bleed
 
 
 @kernel
-def _off(now: float, then: float, light: float) -> float:
-    """A change of chroma, whether or not the camera scales chroma with the light."""
-    return min(abs(now - then), abs(now - light * then))
+def _vote(
+    picture: Array, background: Array, spread: Array, runs: Array,
+    floors: float, shadow: float, gain: float, votes: Array,
+) -> None:  # fmt: skip
+    for run in range(len(runs)):
+        for y in range(runs[run, 0], runs[run, 1]):
+            for x in range(runs[run, 2], runs[run, 3]):
+                now, then, unrest = picture[0, y, x], background[0, y, x], spread[0, y, x]
+                change, size, lit = now - then, abs(now - then), max(then, _ZERO) + _DARK
+                light = min(max(now + _DARK, _ZERO) / lit, np.float32(1.3))
+                now_x, now_y = _slopes(picture, 0, y, x)
+                then_x, then_y = _slopes(background, 0, y, x)
+
+                blur = BLUR * (abs(now_x - then_x) + abs(now_y - then_y))
+                per_level = gain / _luma_tolerance(then, unrest, floors)
+                luma = max(max(change, -change - shadow * lit) - blur, _ZERO) * per_level
+                any_change = min(max(size - blur, _ZERO) * per_level, _ONE)
+
+                colour = _chroma_change(picture, background, 1, y, x, light)
+                colour = max(colour + _chroma_change(picture, background, 2, y, x, light), _ZERO)
+                colour /= (
+                    COLOUR_FLOOR * floors + COLOUR_SHARE * size + COLOUR_SPREADS * spread[1, y, x]
+                )
+
+                old_edge = abs(then_x) + abs(then_y)
+                new_edge = abs(now_x - light * then_x) + abs(now_y - light * then_y)
+                shaded = np.float32((change < _ONE + _ONE) & (-change < shadow * lit))
+                room = EDGE_FLOOR * floors + EDGE_SHARE * old_edge + EDGE_SPREADS * unrest
+                edge = new_edge / (room + shaded * PENUMBRA * shadow * lit)
+                old_edge *= light
+                kept = max(old_edge - new_edge - new_edge, _ZERO) / (old_edge + STEP_FLOOR)
+
+                novelty = np.sqrt(luma * luma + gain * gain * (colour * colour + edge * edge))
+                votes[y, x] += min(novelty, CERTAIN) + ANY_CHANGE * any_change - KEPT_EDGE * kept
+
+
+@inlined
+def _flow(
+    picture: Array, background: Array, y: int, x: int, y0: int, x0: int, room: float
+) -> float:
+    """An outline is an edge of the frame that the scene does not have."""
+    step = picture[0, y, x] - picture[0, y0, x0]
+    step = min(abs(step), abs(step - background[0, y, x] + background[0, y0, x0]))
+    step += abs(picture[1, y, x] - picture[1, y0, x0]) + abs(picture[2, y, x] - picture[2, y0, x0])
+    return FLOW * room / (room + step * step)
 
 
 @kernel
-def _flows(picture: Array, background: Array, spread: Array, floors: float) -> tuple[Array, Array]:
-    """How freely evidence flows from each pixel to the one on its right, and the one below."""
-    _, height, width = picture.shape
-    flows = np.zeros((2, height * width), np.float32)
-    now, then = picture.reshape(3, -1), background.reshape(3, -1)
-    unrest = spread.reshape(2, -1)[0]
-    for axis, offset in enumerate((1, width)):
-        luma, blue, red, scene = now[0, offset:], now[1, offset:], now[2, offset:], then[0, offset:]
-        for i in range(len(luma)):
-            # An outline is an edge of the frame that the scene does not have.
-            step = luma[i] - now[0, i]
-            step = min(abs(step), abs(step - scene[i] + then[0, i]))
-            step += abs(blue[i] - now[1, i]) + abs(red[i] - now[2, i])
-            room = (STEP_FLOOR * floors + STEP_SPREADS * unrest[i]) ** 2
-            flows[axis, i] = FLOW * room / (room + step * step)
-    return flows[0].reshape(height, width), flows[1].reshape(height, width)
-
-
-@kernel
-def _flow_down(votes: Array, flows: Array) -> Array:
-    """A recursive edge-preserving filter along the columns, there and back, in place."""
-    height, width = votes.shape
-    for y in range(1, height):
-        row, other, flow = votes[y], votes[y - 1], flows[y - 1]
-        for x in range(width):
-            row[x] += flow[x] * (other[x] - row[x])
-    for y in range(height - 2, -1, -1):
-        row, other, flow = votes[y], votes[y + 1], flows[y]
-        for x in range(width):
-            row[x] += flow[x] * (other[x] - row[x])
-    return votes
+def _share(
+    picture: Array, background: Array, spread: Array, runs: Array,
+    floors: float, flows: Array, votes: Array,
+) -> None:  # fmt: skip
+    """A recursive edge-preserving filter: right, left, down and up. `flows` comes in as zeros."""
+    height, width = np.uint64(votes.shape[0]), np.uint64(votes.shape[1])
+    for run in range(len(runs)):
+        top, bottom, left, right = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        for y in range(top, bottom):
+            up = max(y, _NEXT) - _NEXT
+            for x in range(left, right):
+                room = (STEP_FLOOR * floors + STEP_SPREADS * spread[0, y, x]) ** 2
+                flows[0, y, x] = _flow(picture, background, y, x, y, x - _NEXT, room)
+                flows[1, y, x] = _flow(picture, background, y, x, up, x, room)
+        for x in range(max(left, _NEXT + _NEXT), right):
+            for y in range(top, bottom):
+                votes[y, x] += flows[0, y, x] * (votes[y, x - _NEXT] - votes[y, x])
+        for back in range(left, right):
+            x = left + right - back
+            for y in range(top, bottom):
+                votes[y, x - _NEXT] += flows[0, y, x] * (votes[y, x] - votes[y, x - _NEXT])
+        for y in range(max(top, _NEXT), bottom):
+            for x in range(left, right):
+                votes[y, x] += flows[1, y, x] * (votes[y - _NEXT, x] - votes[y, x])
+    for run in range(len(runs) - 1, -1, -1):
+        top, bottom = runs[run, 0], min(runs[run, 1], height - _NEXT)
+        for back in range(top, bottom):
+            y = top + bottom - back
+            for x in range(runs[run, 2], runs[run, 3]):
+                votes[y - _NEXT, x] += flows[1, y, x] * (votes[y, x] - votes[y - _NEXT, x])
+    for y in range(height if width > 2 else _NEXT - _NEXT):
+        votes[y, 0], votes[y, -1] = votes[y, 1], votes[y, -2]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import stretched
+from vidrpca.detect.pictures import kernel, stretched
 from vidrpca.detect.regions import inside, solid_regions
 from vidrpca.frames import Array, Box
 from vidrpca.settings import Settings
@@ -48,24 +48,36 @@ class ObjectFinder:
         if settings.roi is not None:
             self._unwatched = stretched((np.asarray(settings.roi) != 0).astype("f"), shape) < 0.5
 
-    def find(self, evidence: Array, lumas: Sequence[Array], spread: Array) -> Objects:
+    def find(self, evidence: Array | None, lumas: Sequence[Array], spread: Array) -> Objects:
         """`lumas` are those of three frames in a row with this one among them, or fewer."""
+        if evidence is None:
+            self._last = self.nothing
+            return self._last
         if self._last.boxes:
-            cv2.add(evidence, (LOYALTY,), dst=evidence, mask=self._last.mask)
+            _favour(evidence, self._last.mask)
         if self._unwatched is not None:
             evidence[self._unwatched] = -1
-        self._last = Objects(*solid_regions(evidence, 0, partial(self._is_object, lumas, spread)))
+        self._last = Objects(
+            *solid_regions(evidence, 0, self._least_area, partial(self._is_object, lumas, spread))
+        )
         return self._last
 
     def _is_object(
         self, lumas: Sequence[Array], spread: Array, box: Box, area: float, peak: float
     ) -> bool:
-        if area < self._least_area:
+        if peak < 0.7 * CLEAR:
             return False
-        known = cv2.countNonZero(self._last.mask[inside(box)]) > area / 4
-        if known or peak < CLEAR:
-            return known and peak > 0.7 * CLEAR
-        return box.height > LETTER_HEIGHT * len(spread) or _keeps_moving(lumas, spread, box)
+        if cv2.countNonZero(self._last.mask[inside(box)]) > area / 4:
+            return True
+        large = box.height > LETTER_HEIGHT * len(spread)
+        return peak > CLEAR and (large or _keeps_moving(lumas, spread, box))
+
+
+@kernel
+def _favour(evidence: Array, mask: Array) -> None:
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            evidence[y, x] += np.float32(mask[y, x] != 0) * np.float32(LOYALTY)
 
 
 def _keeps_moving(lumas: Sequence[Array], spread: Array, box: Box) -> bool:

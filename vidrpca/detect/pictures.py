@@ -13,6 +13,8 @@ import numpy as np
 from vidrpca.frames import Array
 
 kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+inlined = numba.njit(forceinline=True, fastmath=True, error_model="numpy", no_cpython_wrapper=True)
+"""For a part of a kernel. Numba notices edits only to a kernel's own file: keep them together."""
 
 DARK = 12.0
 """Added to luma before a ratio is taken, so that noise in the dark is no change of light."""

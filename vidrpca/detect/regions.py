@@ -5,8 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from vidrpca.detect.evidence import contrast
 from vidrpca.detect.pictures import disc, kernel
+from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array, Box
 
 LARGEST_HOLE = 0.015
@@ -14,13 +14,13 @@ LARGEST_HOLE = 0.015
 
 
 def solid_regions(
-    score: Array, threshold: float, keep: Callable[[Box, float, float], bool]
+    score: Array, threshold: float, least_area: float, keep: Callable[[Box, float, float], bool]
 ) -> tuple[Array, list[Box]]:
     """The mask (0 or 255) of the regions above a threshold, and their boxes.
 
     `keep` judges each region by its box, its area and the highest score in its box.
     """
-    mask = cv2.compare(score, np.float64([[threshold]]), cv2.CMP_GT)
+    mask = (score > threshold).view(np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     boxes: list[Box] = []
     if not width:
@@ -40,7 +40,7 @@ def solid_regions(
         if parent < 0:
             box = Box(*cv2.boundingRect(outline))
             size += (box.width + box.height) - 1  # an outline runs through its pixels' centres
-            if keep(box, size, float(score[inside(box)].max())):
+            if size >= least_area and keep(box, size, cv2.minMaxLoc(score[inside(box)])[1]):
                 kept.add(i)
                 boxes.append(box)
                 drawn.append(outline)
@@ -60,7 +60,7 @@ def inside(box: Box, margin: int = 0) -> tuple[slice, slice]:
 def changed_regions(picture: Array, background: Array, spread: Array) -> Array:
     """Whatever differs from the background: objects with their shadows, and light."""
     excess = cv2.GaussianBlur(_excess(picture, background, spread, contrast(background)), (5, 5), 0)
-    return solid_regions(excess, 1, lambda box, area, peak: peak > 1.8)[0]
+    return solid_regions(excess, 1, 4, lambda box, area, peak: peak > 1.8)[0]
 
 
 @kernel

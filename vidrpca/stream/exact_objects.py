@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from vidrpca.detect.evidence import Expectation, evidence
+from vidrpca.detect.evidence import evidence
 from vidrpca.detect.objects import ObjectFinder
 from vidrpca.detect.pictures import grown
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
+from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from vidrpca.detect.events import enclosing
 from vidrpca.detect.pictures import stretched
 from vidrpca.frames import Array, Box, Frame, Planes
+
+CALL_PIXELS = 40_000
+"""What one more box costs in calls, as pixels that could be copied in that time."""
 
 
 def black_like(frame: Frame) -> Planes:
@@ -20,12 +24,16 @@ def as_floats(planes: Planes) -> Planes:
 
 def pasted(under: Planes, over: Planes, mask: Array, boxes: Sequence[Box]) -> Planes:
     """`under`, changed in place to show `over` inside the mask, all of which lies in `boxes`."""
-    for target, source in zip(under, over, strict=True):
-        for box in boxes:
+    whole = enclosing(*boxes)
+    if whole.width * whole.height < sum(box.width * box.height + CALL_PIXELS for box in boxes):
+        boxes = [whole]
+    for box in boxes:
+        inside = mask[box.y : box.y + box.height, box.x : box.x + box.width]
+        for target, source in zip(under, over, strict=True):
             area = _area_in(source, box, mask.shape)
-            inside = mask[box.y : box.y + box.height, box.x : box.x + box.width]
-            inside = stretched(inside, source[area].shape[:2])
-            target[area] = cv2.copyTo(source[area], inside, target[area].copy())
+            if inside.shape != (shape := target[area].shape[:2]):
+                inside = stretched(inside, shape)
+            cv2.copyTo(source[area], inside, target[area])
     return under
 
 

@@ -129,6 +129,7 @@ class Line:
         self._light = light
         expected = learner.scene.expectation(self._backdrop.picture)
         votes = evidence(view.completed(expected.background), expected, self._settings.sensitivity)
-        votes = warped(votes, view.pose, votes.shape, back=True)
+        if votes is not None:
+            votes = warped(votes, view.pose, votes.shape, back=True)
         ahead = [later.picture[0] for later in islice(self._held, 2 if self._past else 3)]
         return self._finder.find(votes, [*self._past, *ahead][-3:], expected.spread[0])

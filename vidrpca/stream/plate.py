@@ -6,7 +6,7 @@ Light changes smoothly, so a full-size pixel follows the analysed pixels around 
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import kernel, stretched
+from vidrpca.detect.pictures import inlined, kernel, stretched
 from vidrpca.frames import Array, Planes
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import warped
@@ -78,7 +78,7 @@ def _widened(small: Array, plane: Array) -> Array:
     return _rows(stretched(small, (min(len(small), len(plane)), plane.shape[1])))
 
 
-@kernel
+@inlined
 def _between(rows: Array, y: int, height: int) -> tuple[Array, Array, np.float32]:
     position = min(max((y + 0.5) * len(rows) / height - 0.5, 0.0), len(rows) - 1.0)
     upper = int(position)

@@ -46,6 +46,7 @@ class Landmarks:
     def __init__(self, luma: Array) -> None:
         self._luma = luma
         self._points = _textured_points(luma)
+        self._few = self._points[:: 1 + len(self._points) // 20].copy()
 
     @property
     def usable(self) -> bool:
@@ -54,16 +55,24 @@ class Landmarks:
     def locate(self, luma: Array, guess: Array | None = None) -> Fix:
         if not self.usable:
             return Fix(None, 1.0)
+        if guess is None and (matched := self._resting_share(luma)) > 0.6:
+            return Fix(None, matched)
         fix = self._refine(luma, guess)
         if fix.matched < (0.5 if fix.pose is not None else 0.2):
             fix = max(fix, self._refine(luma, self._coarse_pose(luma)), key=lambda f: f.matched)
         return fix
 
+    def _resting_share(self, luma: Array) -> float:
+        """A quick look at a few patches, which settles it for most frames of most cameras."""
+        found = self._few.astype(np.float64)
+        seen = _follow(self._luma, luma, self._few, found, 1) > LEAST_CORRELATION
+        return np.count_nonzero(seen & (np.abs(found - self._few) < STILL).all(1)) / len(seen)
+
     def _refine(self, luma: Array, guess: Array | None) -> Fix:
         points = self._points
         guess = IDENTITY if guess is None else guess
         found = points @ guess[:, :2].T + guess[:, 2]
-        seen = _follow(self._luma, luma, points, found) > LEAST_CORRELATION
+        seen = _follow(self._luma, luma, points, found, 8) > LEAST_CORRELATION
         points, found = points[seen], found[seen]
         if len(points) < LEAST_PATCHES:
             return Fix(None, 0.0)
@@ -156,13 +165,13 @@ def _textured_points(luma: Array) -> Array:
 
 
 @kernel
-def _follow(reference: Array, luma: Array, points: Array, found: Array) -> Array:
+def _follow(reference: Array, luma: Array, points: Array, found: Array, steps: int) -> Array:
     """Move each of `found` onto its patch by Lucas-Kanade, blind to gain; return correlations."""
     correlations = np.zeros(len(points))
     count = (2 * RADIUS + 1) ** 2
     for p in range(len(points)):
         px, py = points[p, 0], points[p, 1]
-        for _ in range(8):
+        for _ in range(steps):
             x0, y0 = int(np.floor(found[p, 0])), int(np.floor(found[p, 1]))
             correlations[p] = 0
             if not RADIUS <= x0 < luma.shape[1] - RADIUS - 1:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidrpca.detect.evidence import Expectation
 from vidrpca.detect.pictures import distance, grown, local_mean, replaced
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
+from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array
 from vidrpca.runlog import WindowRecord
 from vidrpca.settings import Settings

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vidrpca.detect.pictures import DARK, replaced
@@ -69,7 +70,7 @@ class Look(NamedTuple):
 
     @classmethod
     def of(cls, picture: Array) -> "Look":
-        luma, blue, red = np.abs(picture[:, ::12, ::12]).mean(axis=(1, 2)).tolist()
+        luma, blue, red = cv2.mean(np.abs(picture[:, ::16, ::16].T.copy()))[:3]
         return cls(luma + DARK, (blue + red) / (luma + DARK))
 
     def allows(self, other: "Look", landmarks: Landmarks) -> bool:
