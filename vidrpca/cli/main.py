@@ -31,9 +31,11 @@ def main(argv: list[str] | None = None) -> int:
 
 def program() -> None:
     """The entry point of the installed command."""
-    status = main()
     if _has_command(sys.argv[1:]):
-        sys.exit(status)
+        sys.exit(main())
+    # Numba would take 0.2 s to load SciPy's BLAS, if it is installed, and no kernel calls it.
+    sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
+    status = main()
     # All files are closed. Unloading the libraries is slow, and a thread may be left in a solve.
     os._exit(status)
 

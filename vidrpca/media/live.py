@@ -19,6 +19,8 @@ MAX_LAG = 0.4
 """Seconds that a packet may wait before its frame counts as late."""
 PATIENCE = 3.0
 """Seconds of unbroken lateness after which late frames are dropped. A short stall is caught up."""
+SELF_SIZED = ("h264", "hevc", "mjpeg")
+"""Codecs whose packets state the picture's size, so that a decoder can follow a change."""
 
 
 class LagGuard:
@@ -49,6 +51,7 @@ class LiveSource(VideoSource):
         self._arrived = self._opened = time.monotonic()
         self._clocked = self._hung_up = False
         self._late_frames = 0
+        self._decoder: av.VideoCodecContext | None = None
         try:
             self._stream = self._begin()
         except BaseException:
@@ -115,7 +118,7 @@ class LiveSource(VideoSource):
 
     def _decode(self, connection: Connection) -> Iterator[av.VideoFrame]:
         """One decoder thread, as each further one would hold a frame back."""
-        decoder = connection.stream.codec_context
+        decoder = self._decoder_for(connection.stream)
         arrivals = self._packets()
         if connection.endless:
             packets: Iterator[av.Packet] = filter(None, arrivals)
@@ -126,6 +129,19 @@ class LiveSource(VideoSource):
             connection.close()
         else:
             self._meter.abandoned()
+
+    def _decoder_for(self, stream: av.VideoStream) -> av.VideoCodecContext:
+        """The old one if it fits: a second pool of pictures would add to the memory for good."""
+        old, new = self._decoder, stream.codec_context
+        if (
+            old
+            and (old.name, old.extradata) == (new.name, new.extradata)
+            and new.name in SELF_SIZED
+        ):
+            old.flush_buffers()
+            return old
+        self._decoder = new
+        return new
 
     def _packets(self) -> Iterator[av.Packet | None]:
         while isinstance(item := self._feed.next(), Arrival):
