@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from vidrpca.detect.pictures import kernel, stretched
-from vidrpca.detect.regions import inside, solid_regions
+from vidrpca.detect.regions import SWAY, inside, is_sway, solid_regions
+from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Box
 from vidrpca.settings import Settings
 
@@ -17,6 +18,10 @@ CLEAR = 0.9
 """The evidence that some pixel of a new object must reach."""
 LEAST_AREA = 14.0
 """In analysed pixels, unless the user names an area."""
+THINNEST = 3.5
+"""The mean width, in analysed pixels, below which a new region is a streak of rain or a rim."""
+RESTLESS = 2.0
+"""How many times the noise a spread must be for its place to count as swaying."""
 LOYALTY = 0.1
 """Evidence for a pixel that was on an object a frame ago, so that masks do not flicker."""
 LETTER_HEIGHT = 0.085
@@ -36,6 +41,15 @@ class Objects(NamedTuple):
         return cv2.countNonZero(self.mask) / self.mask.size if self.boxes else 0.0
 
 
+class Context(NamedTuple):
+    """What a doubtful region is checked against."""
+
+    picture: Array
+    expected: Expectation
+    lumas: Sequence[Array]
+    """Those of three frames in a row with this one among them, or fewer at the start."""
+
+
 class ObjectFinder:
     def __init__(
         self, settings: Settings, shape: tuple[int, int], frame_shape: tuple[int, int]
@@ -48,8 +62,7 @@ class ObjectFinder:
         if settings.roi is not None:
             self._unwatched = stretched((np.asarray(settings.roi) != 0).astype("f"), shape) < 0.5
 
-    def find(self, evidence: Array | None, lumas: Sequence[Array], spread: Array) -> Objects:
-        """`lumas` are those of three frames in a row with this one among them, or fewer."""
+    def find(self, evidence: Array | None, context: Context) -> Objects:
         if evidence is None:
             self._last = self.nothing
             return self._last
@@ -58,19 +71,24 @@ class ObjectFinder:
         if self._unwatched is not None:
             evidence[self._unwatched] = -1
         self._last = Objects(
-            *solid_regions(evidence, 0, self._least_area, partial(self._is_object, lumas, spread))
+            *solid_regions(evidence, self._least_area, partial(self._is_object, evidence, context))
         )
         return self._last
 
     def _is_object(
-        self, lumas: Sequence[Array], spread: Array, box: Box, area: float, peak: float
+        self, evidence: Array, context: Context, box: Box, area: float, peak: float
     ) -> bool:
         if peak < 0.7 * CLEAR:
             return False
         if cv2.countNonZero(self._last.mask[inside(box)]) > area / 4:
             return True
-        large = box.height > LETTER_HEIGHT * len(spread)
-        return peak > CLEAR and (large or _keeps_moving(lumas, spread, box))
+        if peak < CLEAR or area < THINNEST * max(box.width, box.height):
+            return False
+        picture, (background, spread, noise, _), lumas = context
+        restless = cv2.minMaxLoc(spread[0][inside(box, SWAY)])[1] > RESTLESS * (noise + 1)
+        if restless and is_sway(picture, background, box, evidence):
+            return False
+        return box.height > LETTER_HEIGHT * len(evidence) or _keeps_moving(lumas, spread[0], box)
 
 
 @kernel

@@ -5,22 +5,27 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, kernel
+from vidrpca.detect.pictures import disc, grown, kernel, shrunk
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array, Box
 
 LARGEST_HOLE = 0.015
 """The share of the picture up to which a hole in a region is filled."""
+SWAY = 3
+"""Pixels by which leaves move."""
+SWAY_SLACK = (8.0, 4.0, 4.0)
+LARGEST_SWAY = 0.03
+STIRRING = 6.0
 
 
 def solid_regions(
-    score: Array, threshold: float, least_area: float, keep: Callable[[Box, float, float], bool]
+    score: Array, least_area: float, keep: Callable[[Box, float, float], bool]
 ) -> tuple[Array, list[Box]]:
-    """The mask (0 or 255) of the regions above a threshold, and their boxes.
+    """The mask (0 or 255) of the regions whose score is positive, and their boxes.
 
     `keep` judges each region by its box, its area and the highest score in its box.
     """
-    mask = (score > threshold).view(np.uint8)
+    mask = (score > 0).view(np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     boxes: list[Box] = []
     if not width:
@@ -50,6 +55,19 @@ def solid_regions(
     return cv2.drawContours(mask, drawn, -1, 255, cv2.FILLED), boxes
 
 
+def is_sway(picture: Array, background: Array, box: Box, where: Array) -> bool:
+    """Whether the box shows, `where` that is positive, nothing but the scene a little displaced."""
+    if box.width * box.height > LARGEST_SWAY * where.size:
+        return False
+    area = inside(box, SWAY)
+    new = np.zeros(where[area].shape, bool)
+    for now, then, slack in zip(picture, background, SWAY_SLACK, strict=True):
+        now, then = now[area], then[area]
+        new |= np.maximum(now - grown(then, SWAY), shrunk(then, SWAY) - now) > slack
+    changed = where[area] > 0
+    return bool(np.count_nonzero(new & changed) < 0.3 * np.count_nonzero(changed))
+
+
 def inside(box: Box, margin: int = 0) -> tuple[slice, slice]:
     return (
         slice(max(box.y - margin, 0), box.y + box.height + margin),
@@ -57,10 +75,19 @@ def inside(box: Box, margin: int = 0) -> tuple[slice, slice]:
     )
 
 
-def changed_regions(picture: Array, background: Array, spread: Array) -> Array:
-    """Whatever differs from the background: objects with their shadows, and light."""
-    excess = cv2.GaussianBlur(_excess(picture, background, spread, contrast(background)), (5, 5), 0)
-    return solid_regions(excess, 1, 4, lambda box, area, peak: peak > 1.8)[0]
+def changed_regions(picture: Array, background: Array, spread: Array, stirred: Array) -> Array:
+    """Objects with their shadows, and light. `stirred` is how far each pixel has lately moved."""
+    excess = (
+        cv2.GaussianBlur(_excess(picture, background, spread, contrast(background)), (5, 5), 0) - 1
+    )
+
+    def keep(box: Box, area: float, peak: float) -> bool:
+        if peak < 0.8:
+            return False
+        moving = cv2.mean(stirred[inside(box)])[0] > STIRRING
+        return not (moving and is_sway(picture, background, box, excess))
+
+    return solid_regions(excess, 4, keep)[0]
 
 
 @kernel

@@ -14,7 +14,7 @@ UNEVEN = 0.12
 FAINT = 0.02
 """Texture is clipped to this, in log luma, so that one strong edge has one vote."""
 SHADOW_LIKENESS = 0.2
-"""The share of the scene's texture that shows through, from which a step of darkening is mostly shadow."""
+"""A step of darkening is mostly shadow if this share of the scene's texture shows through."""
 FORGETTING = 0.99
 FIRST_GUESS = 0.62
 """The share of the light that a shadow is taken to leave, until shadows have been seen."""

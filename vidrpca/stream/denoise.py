@@ -12,8 +12,10 @@ from vidrpca.frames import Array, Planes
 
 BANDS = 3
 NEIGHBOURHOOD = 7
-CAUTION = 1.5
+CAUTION = 1.3
 """How many times a band's noise energy is taken for noise, since the local estimate varies."""
+OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+"""A rotation of RGB that leaves the noise as it is, and gathers the picture in one channel."""
 
 
 def denoised(planes: Planes, background: Planes) -> Planes:
@@ -22,7 +24,12 @@ def denoised(planes: Planes, background: Planes) -> Planes:
 
 
 def _plane(plane: Array, background: Array) -> Array:
-    signal = _signal(cv2.subtract(plane, background, dtype=cv2.CV_32F), BANDS)
+    residual = cv2.subtract(plane, background, dtype=cv2.CV_32F)
+    if plane.ndim == 2:
+        signal = _signal(residual, BANDS)
+    else:
+        parts = [_signal(part, BANDS) for part in cv2.split(cv2.transform(residual, OPPONENTS))]
+        signal = cv2.transform(cv2.merge(parts), OPPONENTS.T)
     depth = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
     return cv2.add(background, signal, dtype=depth[background.dtype.name])
 

@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from vidrpca.detect.evidence import evidence
-from vidrpca.detect.objects import ObjectFinder
+from vidrpca.detect.objects import Context, ObjectFinder
 from vidrpca.detect.pictures import grown
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
@@ -34,11 +36,12 @@ def with_objects(
             if count == 0:
                 spread = Spread([], picture)
             if count % LEARN_EVERY == 0:
-                changed = grown(changed_regions(picture, background, spread.levels), 3)
+                stirred = np.abs(picture[0] - (lumas[0] if lumas else picture[0]))
+                changed = grown(changed_regions(picture, background, spread.levels, stirred), 3)
                 spread.add(picture, background, changed > 0)
                 shadows.add(picture, background)
             lumas.append(picture[0])
             expected = Expectation(background, spread.levels, spread.noise, shadows.depth)
             votes = evidence(picture, expected, settings.sensitivity)
-            painter.objects(split, finder.find(votes, lumas, spread.levels[0]))
+            painter.objects(split, finder.find(votes, Context(picture, expected, lumas)))
         yield split

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from vidrpca.detect.evidence import evidence
-from vidrpca.detect.objects import ObjectFinder, Objects
+from vidrpca.detect.objects import Context, ObjectFinder, Objects
 from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Array, Frame, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
@@ -23,7 +23,7 @@ from vidrpca.stream.survey import founding_views
 Survey = Callable[[float, float, int], list[Frame]]
 
 SHORTEST_SURVEY = 10.0
-SPOILT = 0.7
+SPOILT = 0.5
 """The unexplained share from which a frame that the tracker lost has no objects to find."""
 
 
@@ -132,4 +132,4 @@ class Line:
         if votes is not None:
             votes = warped(votes, view.pose, votes.shape, back=True)
         ahead = [later.picture[0] for later in islice(self._held, 2 if self._past else 3)]
-        return self._finder.find(votes, [*self._past, *ahead][-3:], expected.spread[0])
+        return self._finder.find(votes, Context(view.picture, expected, [*self._past, *ahead][-3:]))

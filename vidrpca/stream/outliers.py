@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
@@ -16,6 +17,8 @@ CONTEXT = 16
 """Frames on either side of a batch, so that a lasting change at its edge is not an outlier."""
 SPOILT_SHARE = 0.15
 """How much more of a frame than usual must be unexplained; less than that is a passing object."""
+FLASH = 1.4
+"""The factor by which a frame may be brighter or darker than most of its neighbours."""
 
 
 class OutlierFrames:
@@ -45,6 +48,9 @@ class OutlierFrames:
         assert result.outliers is not None
         unexplained = (np.abs(matrix - result.low_rank) > OUTLIER).mean(axis=0)
         spoilt = unexplained > np.median(unexplained) + SPOILT_SHARE
-        log.outlier_frames += [
-            self._indices[i] for i in result.outliers if self._judged <= i < stop and spoilt[i]
-        ]
+        spoilt &= np.isin(np.arange(len(spoilt)), result.outliers)
+        # A black frame lies in every subspace, and a plain flash in the scene's own.
+        brightness = np.abs(matrix).mean(axis=0) + 1
+        around = sliding_window_view(np.pad(brightness, CONTEXT // 2, "reflect"), CONTEXT + 1)
+        spoilt |= np.abs(np.log(brightness / np.median(around, axis=1))) > np.log(FLASH)
+        log.outlier_frames += [self._indices[i] for i in range(self._judged, stop) if spoilt[i]]

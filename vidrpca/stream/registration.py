@@ -8,7 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import halved, kernel
+from vidrpca.detect.pictures import DARK, halved, kernel
+from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
 
 RADIUS = 5
@@ -60,7 +61,14 @@ class Landmarks:
         fix = self._refine(luma, guess)
         if fix.matched < (0.5 if fix.pose is not None else 0.2):
             fix = max(fix, self._refine(luma, self._coarse_pose(luma)), key=lambda f: f.matched)
+        # Patches on water or in noise match nothing, or drift. The coarse picture then decides.
+        if fix.matched < (WELL_MATCHED if guess is None else CHANCE) and self._resembles(luma):
+            return Fix(None, max(fix.matched, (CHANCE + WELL_MATCHED) / 2))
         return fix
+
+    def _resembles(self, luma: Array) -> bool:
+        ratio = _thumbnail(luma) - _thumbnail(self._luma)
+        return bool(np.mean(np.abs(ratio - np.median(ratio)) < 0.06) > 0.65)
 
     def _resting_share(self, luma: Array) -> float:
         """A quick look at a few patches, which settles it for most frames of most cameras."""
@@ -148,6 +156,10 @@ def unseen(pose: Array, shape: tuple[int, ...]) -> Array:
     return cv2.warpAffine(np.ones(shape[-2:], np.uint8), pose, shape[:-3:-1], flags=flags) == 0
 
 
+def _thumbnail(luma: Array) -> Array:
+    return np.log(np.maximum(halved(halved(halved(halved(luma)))), 0) + DARK)
+
+
 def _textured_points(luma: Array) -> Array:
     """The best corner of each grid cell, as (x, y)."""
     margin = RADIUS + 2
@@ -161,7 +173,7 @@ def _textured_points(luma: Array) -> Array:
     row, column = np.divmod(np.arange(GRID * GRID), GRID)
     y, x = np.divmod(cells.argmax(axis=1), width)
     points = np.column_stack([column * width + x, row * height + y]) + margin
-    return points[cells.max(axis=1) > LEAST_TEXTURE]
+    return points[cells.max(axis=1) > LEAST_TEXTURE * contrast(luma[None]) ** 2]
 
 
 @kernel

@@ -147,8 +147,8 @@ class Scene:
     def _remember(self, view: View, light: Light, time: float) -> _Column:
         background = self.subspace.render(light)
         picture = view.completed(background)
-        changed = changed_regions(picture, background, self._spread.levels)
         stirred, self._last = distance(picture, self._last.picture), view
+        changed = changed_regions(picture, background, self._spread.levels, stirred)
         changed[self._unrest.find(picture, background, stirred)] = 0
         covered = disturbed = grown(changed, MARGIN) > 0
         objects, relit = changed > 0, False

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from vidrpca.frames import FrameSource, Layer, Split
+from vidrpca.frames import Frame, FrameSource, Layer, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
 from vidrpca.stream.exact import exact_splits
@@ -10,8 +10,10 @@ from vidrpca.stream.exact_objects import with_objects
 from vidrpca.stream.line import Line
 from vidrpca.stream.painter import Painter
 
-LEAST_LOOK_AHEAD = 32
-"""Frames. A cut is dated back to its first frame only if that is still held."""
+LOOK_AHEAD = 2.5
+"""Seconds for which a file's frames are held, so that cuts and new lights are known in time."""
+LOOK_AHEAD_FRAMES = (6, 64)
+LOOK_AHEAD_BYTES = 1 << 30
 
 
 class Separator:
@@ -34,9 +36,6 @@ class Separator:
     def _streamed(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         settings = self._settings
         survey = None if settings.live else source.survey
-        look_ahead = max(min(settings.window, Settings.window), LEAST_LOOK_AHEAD)
-        if settings.live:
-            look_ahead = min(look_ahead, int(settings.delay * source.fps))
         line, end = self._line, 0.0
         for frame in source:
             if line is None:
@@ -44,9 +43,16 @@ class Separator:
                 line = self._line = Line(frame, settings, painter)
             line.admit(frame, log)
             end = frame.time
-            if len(line) > look_ahead:
+            if len(line) > self._look_ahead(frame, source.fps):
                 yield line.release(survey, log)
         if line is not None:
             while len(line):
                 yield line.release(survey, log)
             line.finish(end, log)
+
+    def _look_ahead(self, frame: Frame, fps: float) -> int:
+        least, most = LOOK_AHEAD_FRAMES
+        most = min(most, LOOK_AHEAD_BYTES // sum(plane.nbytes for plane in frame.planes))
+        if self._settings.live:
+            return min(int(self._settings.delay * fps), most)
+        return max(min(round(LOOK_AHEAD * fps), most), least)

@@ -107,8 +107,9 @@ class ShotTracker:
         if self._landmarks is None:
             self._landmarks, self._look = Landmarks(view.raw[0]), look
         fix = self._landmarks.locate(view.raw[0], self._fix.pose)
-        if not (self._look.allows(look, self._landmarks) and self._holds(fix, view)):
-            self._search(view, log)
+        alike = self._look.allows(look, self._landmarks)
+        if not (alike and self._holds(fix, view)):
+            self._search(view, alike, log)
             return
         if self._absence is not None and now - self._absence.start > SETTLING:
             self.finish(now, log)
@@ -150,13 +151,14 @@ class ShotTracker:
         recent = view.frame.time - self._recognised_at < LONGEST_COVER
         return gradual and recent and self._absence is None
 
-    def _search(self, view: View, log: RunLog) -> None:
+    def _search(self, view: View, alike: bool, log: RunLog) -> None:
         if self._absence is None:
             self._absence = _Absence(view)
         else:
             self._absence.add(view)
         absence = self._absence
-        if view.frame.time - absence.start < GRACE and len(absence.doubtful) < SETTLING_FRAMES[1]:
+        brief = view.frame.time - absence.start < GRACE
+        if alike and brief and len(absence.doubtful) < SETTLING_FRAMES[1]:
             view.place(self._shot, self._fix.pose, sure=False)
             absence.doubtful.append(view)
         if absence.candidate.ripe:

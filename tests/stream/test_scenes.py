@@ -1,0 +1,145 @@
+"""What must work with default settings, on a rendered street with known truth."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from scripts import scenes
+from scripts.scenes import Car, Scene, Walker
+from tests.stream.filming import film
+
+STREET = Scene(fps=10, seconds=10, actors=scenes.passers_by(-2, 12, 2, 3))
+GOOD = 0.85
+LIGHTS = {
+    "lamps": scenes.Lamps(3, 7),
+    "lamps coming on": scenes.Lamps(0, 5, 0.35),
+    "a pool of light": scenes.Lamps(3, 7, part=(0.2, 0.6)),
+    "dusk": scenes.Dusk(1, 9),
+    "exposure": scenes.AutoExposure(),
+    "infrared": scenes.Infrared(5),
+}
+
+
+@pytest.mark.parametrize("method", ["sqrt-pcp", "stable-pcp", "pcp", "outlier-pursuit"])
+def test_every_method_follows_the_light_and_certifies_its_windows(method):
+    result = film(replace(STREET, effects=[LIGHTS["a pool of light"]]), method=method)
+    assert result.f() > GOOD
+    assert np.median(result.background_errors()) < 1.5
+    assert all(window.gap <= 1e-3 for window in result.log.windows)
+    assert max(window.rank for window in result.log.windows) >= 2
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_light_goes_to_the_background_in_every_frame(light):
+    result = film(replace(STREET, effects=[LIGHTS[light]]))
+    assert result.f() > GOOD
+    assert result.background_errors().max() < 2.5
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_a_live_source_follows_the_light(light):
+    result = film(replace(STREET, fps=20, actors=[], effects=[LIGHTS[light]]), live=True)
+    assert not result.events()
+    assert np.count_nonzero(result.background_errors() > 4) <= 8
+
+
+def test_those_who_stand_from_the_first_frame_stay_foreground():
+    result = film(replace(STREET, actors=[Walker(stay=7), Car(time=1, stay=7, at=0.2)]))
+    assert result.f(0, 0.05) > GOOD
+    assert result.f(5, 7) > GOOD
+    assert result.background_errors().max() < 0.7
+
+
+def test_a_stop_of_a_minute_outlasts_the_memory():
+    scene = replace(STREET, fps=4, seconds=75, actors=[Walker(time=8, stay=60)])
+    assert film(scene, live=True).f(60, 68) > 0.8
+
+
+def test_a_parked_car_joins_the_background_and_leaves_no_ghost():
+    scene = replace(STREET, seconds=24, actors=[Car(time=6, stay=12)], absorb=6)
+    result = film(scene, live=True)
+    assert result.f(7, 11) > GOOD
+    assert result.marked(14, 17) == 0
+    assert result.marked(22, 24) == 0
+    assert result.background_errors(22, 24).max() < 1
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize(
+    "effect", [scenes.Wind(), scenes.Rain(), scenes.Clock(), scenes.Shake()], ids=repr
+)
+def test_nothing_happens_in_wind_rain_or_shake_or_under_a_clock(effect, live):
+    result = film(replace(STREET, actors=[], effects=[effect]), live=live)
+    assert [event for event in result.events() if event.end > 3 * live] == []
+
+
+def test_a_shaking_camera_gets_its_background_in_each_frames_own_position():
+    result = film(replace(STREET, effects=[scenes.Shake(2)]))
+    assert result.f() > GOOD
+    assert result.background_errors().mean() < 5
+    assert not result.log.camera_moves
+
+
+def test_a_cut_starts_a_new_background_at_once():
+    result = film(replace(STREET, effects=[scenes.Cut(5)]))
+    assert result.log.cuts == [5]
+    assert result.f(5, 6) > GOOD
+    assert result.background_errors().max() < 1.5
+
+
+@pytest.mark.parametrize(
+    "move", [scenes.Pan(3, 6), scenes.Zoom(3, 6), scenes.Pan(3, 3.5, 0.04)], ids=repr
+)
+def test_camera_moves_are_reported_and_are_no_objects(move):
+    result = film(replace(STREET, actors=[], effects=[move]))
+    [(start, end)] = result.log.camera_moves
+    assert (start, end) == pytest.approx((move.start, move.end), abs=0.85)
+    assert result.marked() < 0.01
+    assert result.background_errors(8).max() < 1
+
+
+@pytest.mark.parametrize(("size", "fps"), [((1280, 720), 4), ((480, 270), 5), ((320, 180), 30)])
+def test_any_size_and_rate_gives_the_same_objects(size, fps):
+    assert film(replace(STREET, size=size, fps=fps, seconds=6), ["mask"]).f() > GOOD
+
+
+def test_sixteen_bits_in_a_narrow_band_work_and_keep_their_depth():
+    def thermal(_, picture):
+        return 7000 + cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.uint16) * 3
+
+    result = film(STREET, edit=thermal)
+    assert result.f() > 0.75
+    background = result.splits[50].background[0]
+    assert background.dtype == np.uint16
+    assert np.abs(background.astype(int) - thermal(0, result.shots[50].background)).mean() < 2
+
+
+def test_denoising_gains_most_on_the_scene_and_some_on_the_objects():
+    scene = replace(STREET, seconds=5)
+    result = film(replace(scene, noise=30), ["denoised"])
+    clean, shot = replace(scene, noise=0)[30].picture.astype(float), result.shots[30]
+    before, after = ((p - clean) ** 2 for p in (shot.picture, result.splits[30].denoised[0]))
+    assert after.mean() < before.mean() / 8
+    assert after[shot.mask > 0].mean() < before[shot.mask > 0].mean() / 1.5
+
+
+def test_outlier_pursuit_names_the_spoilt_frames():
+    spoil = {20: lambda p: cv2.add(p, (120,) * 3), 63: np.zeros_like, 64: lambda p: p[::-1].copy()}
+    result = film(STREET, edit=lambda i, p: spoil.get(i, np.copy)(p), method="outlier-pursuit")
+    assert result.log.outlier_frames == [20, 63, 64]
+    assert not result.log.cuts
+    assert result.f(6.6) > GOOD
+
+
+def test_the_controls_choose_what_is_found():
+    scene = replace(STREET, seconds=5, actors=[Walker(time=2, at=0.2), Car(time=2, at=0.75)])
+
+    def boxes(**settings):
+        return sorted(film(scene, [], **settings).splits[20].boxes)
+
+    walker, car = boxes()
+    assert boxes(min_area=walker.width * walker.height) == [car]
+    assert boxes(roi=np.array([[1, 0]])) == [walker]
+    assert boxes(sensitivity=0.02) == []
