@@ -4,6 +4,7 @@
 
 The layers are worked out beforehand and held in memory (4 GB for 800 frames of 1080p). Then the
 decoder and two encoders run side by side, with vidrpca's settings. It prints their seconds.
+It encodes every frame, where vidrpca repeats an unchanged one without running the encoder.
 """
 
 import sys

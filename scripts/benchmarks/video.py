@@ -93,7 +93,7 @@ def speed(bench: Bench) -> None:
 def limit(bench: Bench) -> None:
     clip, ours = bench.clip("1080p"), bench.ours("1080p").seconds
     floor = float(run(baseline("codecs_alone", clip, *bench.outputs("floor", clip))).stdout)
-    detail = f"{ours:.2f} s against {floor:.2f} s"
+    detail = f"{ours:.2f} s against {floor:.2f} s, which encodes unchanged backgrounds too"
     at_most("Time against decoding and encoding alone, 1080p", ours / floor, 1.5, detail=detail)
 
 

@@ -2,6 +2,7 @@
 
 import socket
 
+import psutil
 import pytest
 
 from scripts.benchmarks.common.processes import contents, dask_cluster, finished_clips, wait_for
@@ -9,7 +10,7 @@ from scripts.benchmarks.common.processes import contents, dask_cluster, finished
 pytest.importorskip("distributed")
 
 
-def test_a_killed_worker_changes_nothing_and_a_lost_scheduler_ends_the_run(desk):
+def test_a_killed_worker_then_a_stopped_batch_then_a_lost_scheduler(desk):
     for number in range(12):
         desk.add(f"{number}.mp4", ("busy", "late", "idle")[number % 3])
     desk.add("empty.mp4").write_bytes(b"")
@@ -25,6 +26,13 @@ def test_a_killed_worker_changes_nothing_and_a_lost_scheduler_ends_the_run(desk)
         assert len(finished) < 12
         assert finished.items() <= finished_clips(out).items()
         assert contents(out) == contents(desk.folder / "calm")
+
+        batch = desk.start("in", "--out", "left", "--continuous", "--scheduler", cluster.address)
+        wait_for(lambda: finished_clips(desk.folder / "left"))
+        batch.terminate()
+        assert "interrupted" in batch.communicate(timeout=60)[1]
+        wait_for(lambda: not psutil.Process(cluster.workers[1].pid).children(), 60)
+        assert len(finished_clips(desk.folder / "left")) < 12
 
         batch = desk.start("in", "--out", "lost", "--scheduler", cluster.address)
         wait_for(lambda: finished_clips(desk.folder / "lost"))

@@ -72,7 +72,7 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
         dest="write",
         action="store_const",
         const=(),
-        help="write only the summary, events and thumbnails; much faster",
+        help="write only the summary, events and thumbnails; faster",
     )
     group.add_argument(
         "--format", choices=FORMATS, default=Batch.format, help="of pictures (default %(default)s)"

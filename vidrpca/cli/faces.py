@@ -49,29 +49,27 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str]) -> int:
     args, started = build_parser().parse_args(argv), time.perf_counter()
-    from vidrpca.jobs.faces import BYTES_A_SAMPLE, TOL, FacesJob, run_subject
+    from vidrpca.jobs.faces import TOL, FacesJob, run_subjects
     from vidrpca.jobs.runtime import on_first_compile
-    from vidrpca.media.faces import find_subjects, read_faces
+    from vidrpca.media.faces import find_subjects
 
     if args.out.resolve() == args.folder.resolve():
         raise VidrpcaError(f"{args.out} is the input; name another folder, which may be inside it")
     job = FacesJob(args.method, args.sigma, args.tol or TOL, args.overwrite)
     subjects, done, images = find_subjects(args.folder, skip=args.out), 0, 0
     bar = CountingBar(args.quiet, "subjects")
-    with closing(bar), on_first_compile(lambda: bar.say(COMPILING)):
-        for place, (name, paths) in enumerate(subjects.items()):
-            bar.update(place, len(subjects))
-            try:
-                faces = read_faces(args.folder / name, paths, BYTES_A_SAMPLE)
-                summary = run_subject(faces, args.out / name, job)
-            except VidrpcaError as error:
-                bar.warn(str(error))
-                continue
-            for note in faces.notes:
+    summaries = run_subjects(args.folder, subjects, args.out, job)
+    with closing(bar), closing(summaries), on_first_compile(lambda: bar.say(COMPILING)):
+        bar.update(0, len(subjects))
+        for place, summary in enumerate(summaries, start=1):
+            if summary.error:
+                bar.warn(summary.error)
+            for note in summary.notes:
                 bar.warn(f"note: {note}")
             for path, score in summary.outliers:
                 bar.warn(f"outlier: {path} is {score:.1f} times as far off as the median image")
-            done, images = done + 1, images + summary.images
+            done, images = done + (not summary.error), images + summary.images
+            bar.update(place, len(subjects))
     if done and not args.quiet:
         count = f"{images} images of {done} subject{'s' * (done != 1)}"
         say(f"wrote {args.out}: {count} in {time.perf_counter() - started:.1f} s")

@@ -3,19 +3,24 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from vidrpca.errors import VidrpcaError
+from vidrpca.errors import VidrpcaError, explain
 from vidrpca.frames import Array
 from vidrpca.jobs.files import as_path_cell, write_file, write_table
 from vidrpca.jobs.runtime import available_cores
+from vidrpca.machine import available_memory
 from vidrpca.media.contact_sheet import contact_sheet
-from vidrpca.media.faces import Faces
+from vidrpca.media.faces import Faces, read_faces
+from vidrpca.media.folder import read_header
 from vidrpca.settings import Method, Settings
 from vidrpca.solvers import Decomposition, solve
 
@@ -51,7 +56,10 @@ class FacesJob:
 
 @dataclass(frozen=True)
 class SubjectSummary:
-    images: int
+    images: int = 0
+    notes: list[str] = field(default_factory=list)
+    error: str = ""
+    """Why the subject failed, if it did."""
     outliers: list[tuple[Path, float]] = field(default_factory=list)
     """By Outlier Pursuit: each image that does not belong, and its distance over the median's."""
 
@@ -73,8 +81,39 @@ def remove_shadows(matrix: Array, job: FacesJob) -> Decomposition:
     )
 
 
-def run_subject(faces: Faces, out: Path, job: FacesJob) -> SubjectSummary:
-    """Write one subject's results under `out`."""
+def run_subjects(
+    root: Path, subjects: dict[Path, list[Path]], out: Path, job: FacesJob
+) -> Generator[SubjectSummary, None, None]:
+    """Write each subject's results, and yield their summaries in order."""
+
+    def attempt(name: Path) -> SubjectSummary:
+        try:
+            faces = read_faces(root / name, subjects[name], BYTES_A_SAMPLE)
+            return SubjectSummary(len(faces.paths), faces.notes, "", _run(faces, out / name, job))
+        except (VidrpcaError, OSError) as error:
+            return SubjectSummary(error=explain(error))
+
+    # A subject to a core wastes less than sharing out each solve, where the memory allows it.
+    cores = available_cores()
+    if not 1 < cores <= len(subjects) or cores * _most_bytes(subjects) > available_memory():
+        yield from map(attempt, subjects)
+        return
+    with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
+        yield from pool.map(attempt, subjects)
+
+
+def _most_bytes(subjects: dict[Path, list[Path]]) -> float:
+    """About what the largest subject needs, judging each by its middle image."""
+    most = 0
+    for paths in subjects.values():
+        with suppress(VidrpcaError):
+            size, colour = read_header(paths[len(paths) // 2]) or ((0, 0), False)
+            most = max(most, len(paths) * math.prod(size) * (3 if colour else 1))
+    return most * BYTES_A_SAMPLE
+
+
+def _run(faces: Faces, out: Path, job: FacesJob) -> list[tuple[Path, float]]:
+    """Write one subject's results under `out`, and return its outliers."""
     names = _output_names(faces.paths)
     targets = [out / folder / name for folder in (LOW_RANK, SPARSE) for name in names]
     targets += [out / SHEET, out / PORTRAIT]
@@ -87,10 +126,9 @@ def run_subject(faces: Faces, out: Path, job: FacesJob) -> SubjectSummary:
     with ThreadPoolExecutor(available_cores()) as pool:
         list(pool.map(_write_png, targets, [*after, *removed, sheet, portrait]))
     if not table:
-        return SubjectSummary(len(names))
+        return []
     assert result.basis is not None
-    scores = _strangeness(faces, result.basis)
-    return SubjectSummary(len(names), _write_outliers(table[0], faces.paths, scores))
+    return _write_outliers(table[0], faces.paths, _strangeness(faces, result.basis))
 
 
 def _output_names(paths: list[Path]) -> list[str]:
@@ -141,14 +179,14 @@ def _write_png(path: Path, picture: Array) -> None:
 
 
 def _strangeness(faces: Faces, basis: Array) -> Array:
-    """How far each image's typical pixel lies from the subspace, over the median image's.
+    """Each image's mean absolute distance from the subspace, over the median image's.
 
     A stranger differs in the features, all over the face. A grazing light differs far more, but
-    only in a few highlights, so the plain distance would rank it higher.
+    only in a few highlights, so the Euclidean distance would rank it higher.
     """
     residuals = (faces.matrix - basis @ (basis.T @ faces.matrix)).T.reshape(-1, *faces.shape)
     coarse = (cv2.resize(image, FEATURE_GRID, interpolation=cv2.INTER_AREA) for image in residuals)
-    distances = np.array([np.median(abs(image)) for image in coarse], float)
+    distances = np.array([abs(image).mean() for image in coarse], float)
     return distances / max(float(np.median(distances)), NEGLIGIBLE * faces.white)
 
 
