@@ -34,6 +34,7 @@ def _noisy(picture: Array) -> Array:
 class Change:
     picture: Callable[[Array], Array] = _same
     label: Callable[[Array], Array] = _same
+    first: int | None = None
     step: int = 1
     crf: int = 16
     key_interval: int = 250
@@ -41,13 +42,13 @@ class Change:
     def clip(self, original: Path, copy: Path) -> Path:
         def make(path: Path) -> None:
             cv2.setRNGSeed(0)
-            self._encode(map(self.picture, decoded(original)[:: self.step]), path)
+            self._encode(map(self.picture, decoded(original)[self.first :: self.step]), path)
 
         return original if self == Change() else cached(copy, make)
 
     def truth(self, original: Path) -> list[Array]:
         labels = list(grey_frames(original.with_suffix(".truth.mkv")))
-        return [self.label(label) for label in labels[:: self.step]]
+        return [self.label(label) for label in labels[self.first :: self.step]]
 
     def _encode(self, pictures: Iterable[Array], path: Path) -> None:
         options = {"preset": "veryfast", "crf": str(self.crf), "threads": "1"}
@@ -68,7 +69,7 @@ CHANGES = {
     "darkened": Change(lambda picture: cv2.convertScaleAbs(picture, alpha=0.4)),
     "noisy": Change(_noisy),
     "recompressed": Change(crf=30, key_interval=100_000),
-    "fifth": Change(step=5),
+    "fifth": Change(first=2, step=5),  # keeps WavingTrees' one scored frame
 }
 GREY = Change(lambda picture: cv2.merge([cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)] * 3))
 TRIPLED = Change(lambda picture: cv2.resize(picture, None, fx=3, fy=3))

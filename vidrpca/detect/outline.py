@@ -19,7 +19,7 @@ def enlarged_box(box: Box, small: tuple[int, ...], full: tuple[int, ...]) -> Box
 def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> Array:
     """A mask with smooth outlines, worked out only inside the small picture's `boxes`."""
     if mask.shape == shape:
-        return mask.copy()  # the next frame looks back at this one, and users may draw on theirs
+        return mask
     full = np.zeros(shape, np.uint8)
     for box in boxes:
         x, y, width, height = enlarged_box(box, mask.shape, shape)

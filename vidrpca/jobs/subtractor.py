@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array, Frame
+from vidrpca.jobs.runtime import library_threads
 from vidrpca.media.arrays import as_samples
 from vidrpca.media.options import DEFAULT_FPS
 from vidrpca.media.pictures import PictureFormat
@@ -30,7 +30,6 @@ class Subtractor:
         self._settings = Settings(**settings)
         if self._settings.exact:
             raise VidrpcaError("an exact solve needs whole windows: use separate(exact=True)")
-        self._threads = ThreadpoolController()
         self._line: Line | None = None
         self._kind: tuple[tuple[int, ...], np.dtype[Any]] | None = None
         self._count = 0
@@ -59,12 +58,12 @@ class Subtractor:
             line.learner.scene.absorb = (
                 1 / (learningRate * self._fps) if learningRate > 0 else automatic
             )
-        with self._threads.limit(limits=1, user_api="blas"):
+        with library_threads(self._settings, 1):
             line.admit(frame, log)
             mask = line.release(None, log).mask
         assert mask is not None
         if fgmask is None or (fgmask.shape, fgmask.dtype) != (mask.shape, mask.dtype):
-            return mask
+            return mask.copy()
         fgmask[...] = mask
         return fgmask
 

@@ -8,7 +8,7 @@ from vidrpca.stream.registration import warped
 from vidrpca.stream.shots import View
 from vidrpca.stream.subspace import Light
 
-UNNOTICED = 0.4
+UNNOTICED = 1.0
 """Grey levels by which the light may drift before the background is rendered again."""
 
 

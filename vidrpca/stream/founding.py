@@ -1,18 +1,30 @@
 """A first guess at the empty scene, from frames that may all have objects in them."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, distance, halved_picture, kernel, local_mean, stretched
+from vidrpca.detect.pictures import (
+    disc,
+    distance,
+    halved_picture,
+    kernel,
+    local_mean,
+    replaced,
+    stretched,
+)
+from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
 from vidrpca.stream.ghosts import find_ghosts
 from vidrpca.stream.relight import Texture
 
-AGREEMENT = 7.0
+AGREEMENT = 5.0
 """Grey levels within which two frames show the same thing, above the noise."""
-GHOST_ROUNDS = 2
+NOISE_MARGIN = 1.4
+RIVALS = (3.0, 1.5)
+"""In tolerances: the ghost test tries stark differences, whose rims are clear, and then faint."""
 
 
 def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
@@ -22,13 +34,14 @@ def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
     """
     evened = [Texture(p, pictures[0]).relit(p, undo=True) for p in pictures]
     small = np.stack([halved_picture(picture) for picture in evened])
-    tolerance = AGREEMENT + 1.5 * _noise(small)
+    tolerance = float(AGREEMENT * contrast(pictures[0]) + NOISE_MARGIN * _noise(small))
     support, likeness = _support(small, tolerance)
     best = np.stack([local_mean(votes, 5) for votes in support + likeness]).argmax(axis=0)
     scene = np.take_along_axis(small, best[None, None], axis=0)[0]
-    for _ in range(GHOST_ROUNDS):
-        if not _remove_ghosts(scene, small, support, tolerance):
-            break
+    for rival in RIVALS:
+        for picture, votes in zip(small, support, strict=True):
+            rivals = (distance(picture, scene) > rival * tolerance) & (votes > 0.4)
+            scene = replaced(scene, picture, find_ghosts(picture, scene, rivals))
     misfits = [cv2.dilate(local_mean(distance(s, scene), 3), disc(1)) for s in small]
     closeness = (1 + (np.stack(misfits) / tolerance) ** 2) ** -3
     weights = np.stack([stretched(w, evened[0].shape) for w in closeness / closeness.sum(axis=0)])
@@ -39,8 +52,9 @@ def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
 
 
 def _noise(small: Array) -> float:
-    steps = np.abs(np.diff(small[:, 0, ::4, ::4], axis=0))
-    return float(np.percentile(steps, 30)) * 2 if steps.size else 0.0
+    """The distance between frames where nothing changed. A crowd makes most of them larger."""
+    steps = [local_mean(distance(a, b), 5)[::4, ::4] for a, b in pairwise(small)]
+    return float(np.sort(steps, axis=None)[np.size(steps) // 8]) if steps else 0.0
 
 
 def _support(small: Array, tolerance: float) -> Array:
@@ -63,14 +77,3 @@ def _vote(apart: Array, tolerance: float, first: Array, second: Array) -> None:
             vote = 0.2 * max(1 - apart[y, x] / (8 * tolerance), 0.0)
             first[1, y, x] += vote
             second[1, y, x] += vote
-
-
-def _remove_ghosts(scene: Array, small: Array, support: Array, tolerance: float) -> bool:
-    changed = False
-    for picture, votes in zip(small, support, strict=True):
-        rival = (distance(picture, scene) > 1.5 * tolerance) & (votes > 0.4)
-        ghosts = find_ghosts(picture, scene, rival)
-        if ghosts.any():
-            np.copyto(scene, picture, where=ghosts)
-            changed = True
-    return changed

@@ -6,6 +6,8 @@ import numpy as np
 from vidrpca.detect.pictures import disc, distance, grown, kernel
 from vidrpca.frames import Array
 
+MOST_CUT = 0.22
+"""Where more of its rim than this runs through other differences, a region is part of an object."""
 DEPTH = 3
 CLEAR_GAIN = 0.85
 """A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
@@ -18,10 +20,10 @@ def find_ghosts(picture: Array, background: Array, rivals: Array) -> Array:
     if not cv2.countNonZero(regions):
         return regions.view(bool)
     count, labels = cv2.connectedComponents(regions)
-    before, after = _rim_contrasts(
+    before, after, cut = _rim_contrasts(
         picture, background, distance(picture, background), labels, count
     )
-    ghosts = after + 4 < CLEAR_GAIN * before
+    ghosts = (after + 4 < CLEAR_GAIN * before) & (cut < MOST_CUT * before)
     return grown(ghosts.view(np.uint8).take(labels), 1).view(bool)
 
 
@@ -29,8 +31,10 @@ def find_ghosts(picture: Array, background: Array, rivals: Array) -> Array:
 def _rim_contrasts(
     picture: Array, background: Array, apart: Array, labels: Array, count: int
 ) -> Array:
-    """Each region's contrast with the background around it: as it is, and with `picture` inside."""
-    contrasts = np.zeros((2, count))
+    """Each region's contrast with the background around it: as it is, with `picture` inside, and
+    as it is where the two pictures differ on the outside too.
+    """
+    contrasts = np.zeros((3, count))
     height, width = labels.shape
     for y in range(height):
         for x in range(width):
@@ -55,4 +59,5 @@ def _rim_contrasts(
                 # The root keeps a few strong edges from outvoting the rest of a rim.
                 contrasts[0, label] += np.sqrt(before)
                 contrasts[1, label] += np.sqrt(after)
+                contrasts[2, label] += np.sqrt(before) * (apart[yo, xo] > apart[yi, xi] / 2)
     return contrasts

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from vidrpca.detect.objects import Objects
 from vidrpca.detect.outline import enlarged_box, enlarged_mask
-from vidrpca.frames import Frame, Layer, Planes, Split
+from vidrpca.frames import Array, Frame, Layer, Planes, Split
 from vidrpca.settings import Settings
 from vidrpca.stream.denoise import denoised
 from vidrpca.stream.layers import as_floats, black_like, pasted, residual
@@ -32,7 +32,9 @@ class Painter:
         self.draws_background = (
             keep_background or self._sparse or bool(self._layers & {"background", "denoised"})
         )
+        # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
+        self._empty: Array | None = None
 
     def objects(self, split: Split, objects: Objects) -> Split:
         """Fill in what is known of the objects."""
@@ -40,7 +42,12 @@ class Painter:
         split.boxes = tuple(enlarged_box(box, small, full) for box in objects.boxes)
         split.coverage = objects.coverage
         if self._cut_out or "mask" in self._layers:
-            split.mask = enlarged_mask(objects.mask, objects.boxes, full)
+            if objects.boxes:
+                split.mask = enlarged_mask(objects.mask, objects.boxes, full)
+            else:
+                split.mask = self._empty = (
+                    np.zeros(full, np.uint8) if self._empty is None else self._empty
+                )
         return split
 
     def pictures(self, split: Split, background: Background) -> Split:

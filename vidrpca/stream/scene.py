@@ -8,7 +8,7 @@ import numpy as np
 from vidrpca.detect.pictures import distance, grown, local_mean, replaced
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
-from vidrpca.detect.tolerances import Expectation
+from vidrpca.detect.tolerances import Expectation, contrast
 from vidrpca.frames import Array
 from vidrpca.runlog import WindowRecord
 from vidrpca.settings import Settings
@@ -100,7 +100,9 @@ class Scene:
             self._resting_for.fill(0)
             return Lesson(~self._covered, None, column.relit)
         luma, chroma = self._spread.levels
-        at_rest = local_mean(column.stirred, 3) < AT_REST + 3 * (luma + chroma)
+        at_rest = local_mean(column.stirred, 3) < AT_REST * contrast(column.background) + 3 * (
+            luma + chroma
+        )
         self._resting_for = (self._resting_for + elapsed) * at_rest
         resting = column.changed & (self._resting_for >= GHOST_REST)
         overruled = find_ghosts(view.picture, column.background, resting)
