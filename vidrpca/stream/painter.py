@@ -4,6 +4,8 @@ from collections.abc import Collection
 from functools import cache
 from typing import Protocol
 
+import numpy as np
+
 from vidrpca.detect.objects import Objects
 from vidrpca.detect.outline import enlarged_box, enlarged_mask
 from vidrpca.frames import Array, Frame, Layer, Planes, Split
