@@ -67,6 +67,8 @@ AWKWARD = {
     "one column": lambda: noisy((30, 1)),
     "zero": lambda: np.zeros((9, 5)),
     "constant": lambda: np.full((40, 6), 7.0, np.float32),
+    "large and constant": lambda: np.ones((300, 300), np.float32),
+    "tall and constant": lambda: np.full((60_000, 2), 0.1, np.float32),
     "one spike": lambda: np.eye(1, 60_000, 31).reshape(-1, 6),
     "identity": lambda: np.eye(12),
     "exactly low-rank": lambda: planted((60, 20), 3, np.random.default_rng(0))[0],

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from vidrpca.frames import Array
+from vidrpca.solvers.device import MOST_GRAM_COLUMNS
 from vidrpca.solvers.models import Model
-from vidrpca.solvers.shrinkage import MOST_GRAM_COLUMNS
 from vidrpca.solvers.workspace import Workspace
 
 _MOST_REPAIRS = 3
@@ -53,9 +53,9 @@ class Certifier:
         enough = primal + allowance - tol * primal
         repairs = _MOST_REPAIRS * (model.entrywise and work.data.shape[1] <= MOST_GRAM_COLUMNS)
         for repaired in range(repairs + 1):
-            gram = work.sweep(lambda rows: work.device.gram(work.dual[rows], False))
+            gram = _dual_gram(work)
             gram *= rho**2
-            norm = math.sqrt(float(gram.trace()))
+            norm = math.sqrt(float(gram.trace(dtype=float)))
             scale = 1 / max(1.0, work.device.top_eigenvalue(gram) ** 0.5, norm / model.dual_limit())
             bound = scale * on_data - model.dual_cost(scale * norm)
             if not repaired:
@@ -77,6 +77,12 @@ class Certifier:
 def rounding(dtype: Any, columns: int) -> float:
     """How much storing L and Y in this type can add to the relative gap."""
     return float(np.finfo(dtype).eps) * (8 + 2 * math.sqrt(columns))
+
+
+def _dual_gram(work: Workspace) -> Array:
+    if work.dual.shape[1] > MOST_GRAM_COLUMNS:  # in float64 it could be twice the size of D
+        return work.dual.T @ work.dual
+    return work.sweep(lambda rows: work.device.gram(work.dual[rows], False))
 
 
 def _repair(work: Workspace, model: Model, gram: Array) -> float:

@@ -17,9 +17,11 @@ from vidrpca.solvers import kernels
 Sweep = Callable[[Callable[[slice], Any]], Any]
 """Calls a function on every block of rows, and adds up what it returns."""
 
+MOST_GRAM_COLUMNS = 256
+"""With more, an eigendecomposition is dear, and the BLAS's own threads suit the products."""
+
 _BLOCK_ENTRIES = 1 << 16  # a block and its products stay in the cache
 _FEWEST_BLOCK_ROWS = 512
-_MOST_BLOCK_COLUMNS = 256  # wider products are large enough for the BLAS's own threads
 _SHARES = 8  # fixed, so that sums are the same for any number of threads
 
 
@@ -47,20 +49,23 @@ class Cpu:
 
     def dot(self, a: Array, b: Array) -> float:
         """Σ a·b, with no float32 sum longer than a row."""
-        if a.size <= 2 * _BLOCK_ENTRIES:
-            return float(np.vdot(a, b))
         return float(np.vecdot(a, b).sum(dtype=np.float64))
 
     def squares(self, block: Array, axis: int) -> Array:
         """The sums of squares along an axis, in float64."""
-        return np.einsum("ij,ij->" + "ji"[axis], block, block).astype(np.float64)
+        return np.einsum("ij,ij->" + "ji"[axis], block, block, dtype=np.float64)
 
     def eigh(self, gram: Array) -> tuple[Array, Array]:
         """Eigenvalues, rising, and eigenvectors."""
         return self.xp.linalg.eigh(gram)
 
     def top_eigenvalue(self, gram: Array) -> float:
-        return max(float(np.linalg.eigvalsh(gram)[-1]), 0.0)
+        """A Gram matrix of more than MOST_GRAM_COLUMNS is overwritten, to save a copy."""
+        if len(gram) <= MOST_GRAM_COLUMNS:
+            return max(float(np.linalg.eigvalsh(gram)[-1]), 0.0)
+        from scipy.linalg import eigvalsh
+
+        return max(float(eigvalsh(gram.T, overwrite_a=True, check_finite=False)[-1]), 0.0)
 
     def adopt(self, array: Any) -> Array:
         """The array on this device."""
@@ -82,7 +87,7 @@ class Cpu:
         """The way to pass over matrices of this shape."""
         rows, columns = shape
         height = max(_BLOCK_ENTRIES // columns, _FEWEST_BLOCK_ROWS)
-        if rows < 2 * height or columns > _MOST_BLOCK_COLUMNS:
+        if rows < 2 * height or columns > MOST_GRAM_COLUMNS:
             yield lambda work: work(slice(None))
             return
         count = -(-rows // (height * _SHARES)) * _SHARES if rows > _SHARES * height else 2

@@ -79,12 +79,15 @@ def _split_residual(work: Workspace, noise_bound: float, proof: Certificate, uni
         low_rank = work.device.xp.subtract(work.data[rows], sparse, out=work.dual[rows])
         if work.observed is not None:
             sparse *= work.observed[rows]
-        work.device.xp.clip(sparse, -noise_bound, noise_bound, out=noise)
-        sparse -= noise
+        if noise_bound:
+            work.device.xp.clip(sparse, -noise_bound, noise_bound, out=noise)
+            sparse -= noise
         work.best_dual[rows] *= proof.dual_scale
         if unit != 1:
             for part in sparse, noise, low_rank:
                 part *= unit
         return 0
 
+    if not noise_bound:  # untouched zeros take no memory
+        work.state = work.device.xp.zeros(work.data.shape, work.data.dtype)
     work.sweep(split)

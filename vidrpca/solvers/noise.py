@@ -5,6 +5,7 @@ import numpy as np
 from vidrpca.solvers.problem import Problem
 
 _SAMPLE_ROWS = 2000
+_SAMPLE_COLUMNS = 500  # of more, every third is taken
 _MOST_ROUNDS = 30
 _MEDIAN_OF_NORMAL = 0.6745  # the median of |z|
 _CLIP = 2.0  # residuals beyond this many σ are outliers
@@ -17,10 +18,11 @@ def estimate_sigma(problem: Problem) -> float:
     corrects the residuals' median size for the freedom that the fit used.
     """
     stride = max(len(problem.data) // max(_SAMPLE_ROWS, 2 * problem.data.shape[1]), 1)
-    data = problem.device.to_host(problem.data[::stride]).astype(np.float64)
+    sample = np.s_[::stride, :: 1 if problem.data.shape[1] <= _SAMPLE_COLUMNS else 3]
+    data = problem.device.to_host(problem.data[sample]).astype(np.float64)
     seen = np.ones(data.shape, bool)
     if problem.observed is not None:
-        seen = problem.device.to_host(problem.observed[::stride])
+        seen = problem.device.to_host(problem.observed[sample])
     if not data.any():
         return 0.0
     rows, columns = data.shape

@@ -19,14 +19,17 @@ def with_outliers(result: Decomposition, problem: Problem) -> Decomposition:
     it exact where they are exactly low-rank, whatever the tolerance.
     """
     device, xp, data = problem.device, problem.device.xp, problem.turned(problem.data)
-    right = result.right_vectors.astype(data.dtype)
-    lengths = _distances(device, data, data[:, :0])
-    basis = result.low_rank @ (right / result.singular_values).astype(data.dtype)
-    scores = _distances(device, data, basis)
+    right = result.right_vectors.astype(data.dtype, copy=False)
+    lengths = _distances(problem, data[:, :0])
+    scores = _distances(
+        problem, result.low_rank @ right / result.singular_values.astype(data.dtype)
+    )
     near = scores <= xp.maximum(_TIMES_TYPICAL * _typical(scores), _SOLVER_ERROR * lengths)
-    del basis
-    basis = _orthonormal(device, _orthonormal(device, data @ (right * near[:, None])))
-    scores = _distances(device, data, basis)
+    basis = data[:, :0] @ right[:0]
+    for some in device.blocks((len(right), max(result.rank, 1))):
+        basis += data[:, some] @ (right[some] * near[some, None])
+    basis = _orthonormal(device, _orthonormal(device, basis))
+    scores = _distances(problem, basis)
     far = scores > xp.maximum(_TIMES_TYPICAL * _typical(scores), _NEGLIGIBLE * lengths)
     return replace(result, basis=basis, scores=scores * problem.unit, outliers=xp.flatnonzero(far))
 
@@ -39,13 +42,16 @@ def _typical(scores: Array) -> float:
     return float(inliers[len(inliers) // 2])
 
 
-def _distances(device: Cpu, data: Array, basis: Array) -> Array:
+def _distances(problem: Problem, basis: Array) -> Array:
     """Each column's distance from the span of the orthonormal basis."""
+    device, xp, data = problem.device, problem.device.xp, problem.data
     blocks = device.blocks(data.shape)
+    if problem.transposed:
+        rests = (data[rows] - data[rows] @ basis @ basis.T for rows in blocks)
+        return xp.concatenate([device.squares(rest, 1) for rest in rests]) ** 0.5
     weights = sum((basis[rows].T @ data[rows]).astype(float) for rows in blocks)
-    weights = device.xp.asarray(weights, data.dtype)
-    squares = sum(device.squares(data[rows] - basis[rows] @ weights, 0) for rows in blocks)
-    return device.xp.sqrt(squares)
+    weights = xp.asarray(weights, data.dtype)
+    return xp.sqrt(sum(device.squares(data[rows] - basis[rows] @ weights, 0) for rows in blocks))
 
 
 def _orthonormal(device: Cpu, vectors: Array) -> Array:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from vidrpca.frames import Array
+from vidrpca.solvers.device import MOST_GRAM_COLUMNS
 from vidrpca.solvers.workspace import Workspace
 
-MOST_GRAM_COLUMNS = 256  # beyond this an eigendecomposition costs more than the rest of a step
 _SPARE_VECTORS = 12
 
 

@@ -13,6 +13,9 @@ from vidrpca.settings import Settings
 from vidrpca.solvers import TOL, ConvergenceWarning, Decomposition, WarmStart, solve
 from vidrpca.solvers.device import Cpu, open_device
 from vidrpca.solvers.problem import working_type
+from vidrpca.stream.outliers import OutlierFrames
+from vidrpca.stream.reduction import Reducer
+from vidrpca.stream.shots import View
 
 _SOLVER_MATRICES = 5  # D and the four parts of the result
 _WARM_COLUMNS = 4  # the last columns of L and Y start the next window
@@ -33,7 +36,7 @@ def exact_splits(
     lookahead = 0 if settings.live else settings.window // 2
     held: list[Frame] = []
     fitting = None
-    for frame in frames:
+    for frame in _judged(frames, log) if settings.method == "outlier-pursuit" else frames:
         fitting = solver.most_frames(frame) if fitting is None else fitting
         held.append(frame)
         if min(len(held), settings.window) > fitting:
@@ -44,6 +47,19 @@ def exact_splits(
     middle = len(held) // 2 if len(held) > settings.window else 0
     for window in filter(None, (held[:middle], held[middle:])):
         yield from solver.splits(window)
+
+
+def _judged(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame]:
+    """The frames, with the spoilt ones logged by the same test as in the stream."""
+    judge = None
+    for frame in frames:
+        if judge is None:
+            reducer = Reducer(frame)
+            judge = OutlierFrames(reducer.shape)
+        judge.add(View.of(frame, reducer.picture(frame.planes)), log)
+        yield frame
+    if judge is not None:
+        judge.finish(log)
 
 
 def _too_large(frame: Frame, settings: Settings, fitting: int) -> str:
@@ -119,8 +135,6 @@ class _WindowSolver:
                 result.gap,
             )
         )
-        if result.outliers is not None:
-            self.log.outlier_frames += [frames[i].index for i in result.outliers.tolist()]
         return result
 
     def _matrix(self, frames: list[Frame]) -> Array:
