@@ -32,8 +32,7 @@ def lamps(args: Namespace) -> None:
         effects = [Lamps(4, 9, part=part), Lamps(13, 16, part=part)]
         scene = Scene(seconds=20, actors=passers_by(0, 20, 2), effects=effects)
         truth = np.stack([shot.background for shot in scene])
-        path = cached(args.work / f"lamps over {name}.mp4", scene.write)
-        ours = np.stack([result.background for result in vidrpca.separate(path)])
+        ours = np.stack([result.background for result in vidrpca.separate([*scene.pictures()])])
         # No constant picture has a smaller mean error than the median of the truth itself.
         constant = np.median(truth[::5], axis=0).astype(np.int16)
         error, floor = (np.abs(truth.astype(np.int16) - b).mean() for b in (ours, constant))

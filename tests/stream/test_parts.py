@@ -13,7 +13,7 @@ from vidrpca.detect.regions import solid_regions
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Box, Frame, Layout, Split
 from vidrpca.settings import Settings
-from vidrpca.stream.ghosts import find_ghosts
+from vidrpca.stream.ghosts import judge
 from vidrpca.stream.lift import lift, robust_fit
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import Landmarks
@@ -65,8 +65,8 @@ def test_a_shift_is_measured_in_any_light(x, y, gain):
 def test_the_ghost_test_tells_which_picture_holds_the_object():
     shot = Scene(actors=[Car()], shadow=0)[0]
     busy, empty, where = analysed(shot.picture), analysed(shot.background), shot.mask > 0
-    assert find_ghosts(empty, busy, where)[where].mean() > 0.98
-    assert not find_ghosts(busy, empty, where).any()
+    assert judge(empty, busy, where).ghosts[where].mean() > 0.98
+    assert not np.any(judge(busy, empty, where))
 
 
 def test_small_holes_are_filled_and_large_ones_kept_with_their_islands():

@@ -22,6 +22,8 @@ THINNEST = 3.5
 """The mean width, in analysed pixels, below which a new region is a streak of rain or a rim."""
 RESTLESS = 2.0
 """How many times the noise a spread must be for its place to count as swaying."""
+LEAST_COVER = 0.35
+"""The share of its neighbours' difference that a pixel on an outline must have."""
 LOYALTY = 0.1
 """Evidence for a pixel that was on an object a frame ago, so that masks do not flicker."""
 LETTER_HEIGHT = 0.085
@@ -48,6 +50,8 @@ class Context(NamedTuple):
     expected: Expectation
     lumas: Sequence[Array]
     """Those of three frames in a row with this one among them, or fewer at the start."""
+    aligned: bool = True
+    """Whether the pictures lie exactly as the evidence does."""
 
 
 class ObjectFinder:
@@ -73,6 +77,8 @@ class ObjectFinder:
         self._last = Objects(
             *solid_regions(evidence, self._least_area, partial(self._is_object, evidence, context))
         )
+        if self._last.boxes and context.aligned:
+            _trim(self._last.mask, context.picture, context.expected.background)
         return self._last
 
     def _is_object(
@@ -84,11 +90,34 @@ class ObjectFinder:
             return True
         if peak < CLEAR or area < THINNEST * max(box.width, box.height):
             return False
-        picture, (background, spread, noise, _), lumas = context
+        picture, (background, spread, noise, _), lumas, _ = context
         restless = cv2.minMaxLoc(spread[0][inside(box, SWAY)])[1] > RESTLESS * (noise + 1)
         if restless and is_sway(picture, background, box, evidence):
             return False
         return box.height > LETTER_HEIGHT * len(evidence) or _keeps_moving(lumas, spread[0], box)
+
+
+@kernel
+def _trim(mask: Array, picture: Array, background: Array) -> None:
+    """Clear the rim's pixels that hold little of the object next to them."""
+    height, width = mask.shape
+    rim = np.zeros(width, np.uint8)
+    before = mask.copy()
+    for y in range(1, height - 1):
+        above, row, below, count = before[y - 1], before[y], before[y + 1], 0
+        for x in range(1, width - 1):
+            rim[x] = row[x] & ~(above[x] & below[x] & row[x - 1] & row[x + 1])
+            count |= rim[x]
+        for x in range(1, width - 1 if count else 0):
+            if rim[x]:
+                own = strongest = 0.0
+                for j in range(y - 1, y + 2):
+                    for i in range(x - 1, x + 2):
+                        apart = 0.0
+                        for c in range(3):
+                            apart += abs(picture[c, j, i] - background[c, j, i]) * (2 if c else 1)
+                        strongest, own = max(strongest, apart), apart if (j, i) == (y, x) else own
+                mask[y, x] *= own >= LEAST_COVER * strongest
 
 
 @kernel

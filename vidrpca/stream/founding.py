@@ -17,7 +17,7 @@ from vidrpca.detect.pictures import (
 )
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
-from vidrpca.stream.ghosts import find_ghosts
+from vidrpca.stream.ghosts import judge
 from vidrpca.stream.relight import Texture
 
 AGREEMENT = 5.0
@@ -41,7 +41,7 @@ def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
     for rival in RIVALS:
         for picture, votes in zip(small, support, strict=True):
             rivals = (distance(picture, scene) > rival * tolerance) & (votes > 0.4)
-            scene = replaced(scene, picture, find_ghosts(picture, scene, rivals))
+            scene = replaced(scene, picture, judge(picture, scene, rivals).ghosts)
     misfits = [cv2.dilate(local_mean(distance(s, scene), 3), disc(1)) for s in small]
     closeness = (1 + (np.stack(misfits) / tolerance) ** 2) ** -3
     weights = np.stack([stretched(w, evened[0].shape) for w in closeness / closeness.sum(axis=0)])

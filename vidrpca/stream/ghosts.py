@@ -1,30 +1,52 @@
 """The ghost test: of two things seen at one place, the background is the one with no outline."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from vidrpca.detect.pictures import disc, distance, grown, kernel
+from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
 
 MOST_CUT = 0.22
 """Where more of its rim than this runs through other differences, a region is part of an object."""
+FAINT = 16.0
+"""Grey levels across a rim, below which it is no outline."""
 DEPTH = 3
 CLEAR_GAIN = 0.85
 """A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
 
 
-def find_ghosts(picture: Array, background: Array, rivals: Array) -> Array:
-    """Those regions of `rivals` in which `background` holds an object and `picture` the scene."""
+class Verdict(NamedTuple):
+    """Two kinds of region in which the picture shows the scene: bool (h, w)."""
+
+    ghosts: Array
+    """The background holds an object there."""
+    glows: Array
+    """Neither picture has an outline there: the background has the wrong light."""
+
+
+def judge(picture: Array, background: Array, rivals: Array) -> Verdict:
+    """Test each region of `rivals`, where the two pictures differ and both are at rest."""
     regions = cv2.morphologyEx(rivals.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
     regions = cv2.morphologyEx(regions, cv2.MORPH_OPEN, disc(1))
     if not cv2.countNonZero(regions):
-        return regions.view(bool)
+        return Verdict(regions.view(bool), regions > 0)
     count, labels = cv2.connectedComponents(regions)
-    before, after, cut = _rim_contrasts(
-        picture, background, distance(picture, background), labels, count
-    )
+    apart = distance(picture, background)
+    before, after, cut, length = _rim_contrasts(picture, background, apart, labels, count)
     ghosts = (after + 4 < CLEAR_GAIN * before) & (cut < MOST_CUT * before)
-    return grown(ghosts.view(np.uint8).take(labels), 1).view(bool)
+    glows = ~ghosts & (
+        after < np.minimum(1.1 * before, length * np.sqrt(FAINT * contrast(picture)))
+    )
+    return Verdict(_marked(labels, ghosts, 1), _marked(labels, glows, 3))
+
+
+def _marked(labels: Array, chosen: Array, margin: int) -> Array:
+    if not chosen.any():
+        return np.zeros(labels.shape, bool)
+    return grown(chosen.view(np.uint8).take(labels), margin).view(bool)
 
 
 @kernel
@@ -32,9 +54,9 @@ def _rim_contrasts(
     picture: Array, background: Array, apart: Array, labels: Array, count: int
 ) -> Array:
     """Each region's contrast with the background around it: as it is, with `picture` inside, and
-    as it is where the two pictures differ on the outside too.
+    as it is where the two pictures differ on the outside too. Last, the rim's length.
     """
-    contrasts = np.zeros((3, count))
+    contrasts = np.zeros((4, count))
     height, width = labels.shape
     for y in range(height):
         for x in range(width):
@@ -60,4 +82,5 @@ def _rim_contrasts(
                 contrasts[0, label] += np.sqrt(before)
                 contrasts[1, label] += np.sqrt(after)
                 contrasts[2, label] += np.sqrt(before) * (apart[yo, xo] > apart[yi, xi] / 2)
+                contrasts[3, label] += 1
     return contrasts

@@ -132,4 +132,6 @@ class Line:
         if votes is not None:
             votes = warped(votes, view.pose, votes.shape, back=True)
         ahead = [later.picture[0] for later in islice(self._held, 2 if self._past else 3)]
-        return self._finder.find(votes, Context(view.picture, expected, [*self._past, *ahead][-3:]))
+        return self._finder.find(
+            votes, Context(view.picture, expected, [*self._past, *ahead][-3:], view.pose is None)
+        )

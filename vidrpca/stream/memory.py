@@ -12,6 +12,7 @@ LONGEST_STAY = 300.0
 """Seconds after which a column goes, however unlike the others it is."""
 KEPT_RECENT = 10
 """The newest columns always stay, since the frames around them have yet to be rendered."""
+SAME_LIGHT = 0.12
 
 
 def sampled_rows(shape: tuple[int, ...]) -> Array:
@@ -49,16 +50,21 @@ class Memory:
         self._order.append(slot)
         self._unsolved.add(slot)
 
-    def overrule(self, picture: Array, background: Array, where: Array) -> None:
-        """Put part of a picture into every column, each in its own light.
+    def overrule(self, picture: Array, background: Array, where: Array, *, any_light: bool) -> None:
+        """Put part of a picture into the columns in its light, or into all, each in its own.
 
         `background` is the picture's, and gives its light around that part.
         """
-        around = (grown(where.view(np.uint8), 4) > where) | where.all()
-        pictures = self.pictures
-        gains = (pictures[:, 0, around].mean(axis=1) + DARK) / (background[0, around].mean() + DARK)
-        pictures[:, :, where] = np.clip(gains, 0.05, 20)[:, None, None] * picture[:, where]
-        self._samples[: len(pictures)] = pictures.reshape(len(pictures), -1)[:, self.rows]
+        if not where.any():
+            return
+        around = np.nonzero((grown(where.view(np.uint8), 4) > where) | where.all())
+        inside = (slice(None), *np.nonzero(where))
+        part, level = picture[inside], abs(background[0][around].mean()) + DARK
+        for slot, column in enumerate(self.pictures):
+            gain = (abs(column[0][around].mean()) + DARK) / level
+            if any_light or abs(gain - 1) < SAME_LIGHT:
+                column[inside] = gain * part
+                self._samples[slot] = column.ravel()[self.rows]
 
     def take_matrix(self) -> tuple[Array, Array]:
         """The sampled rows of all columns, and each column's index when last taken, or -1."""

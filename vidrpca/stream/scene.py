@@ -13,13 +13,14 @@ from vidrpca.frames import Array
 from vidrpca.runlog import WindowRecord
 from vidrpca.settings import Settings
 from vidrpca.stream.basis import WindowSolver
-from vidrpca.stream.ghosts import find_ghosts
+from vidrpca.stream.ghosts import judge
 from vidrpca.stream.lift import lift
 from vidrpca.stream.memory import Memory
 from vidrpca.stream.relight import Texture
-from vidrpca.stream.shots import View
+from vidrpca.stream.shots import Look, View
 from vidrpca.stream.spread import Spread
 from vidrpca.stream.subspace import Light, Subspace
+from vidrpca.stream.tenure import Tenure
 from vidrpca.stream.unrest import Unrest
 
 MARGIN = 3
@@ -28,10 +29,8 @@ RELIT_SHARE = 0.04
 """The share of the picture in a new light from which the window is solved again at once."""
 AT_REST = 10.0
 """Grey levels, above the spread, within which a pixel has not changed since the last column."""
-GHOST_REST = 0.3
-"""Seconds for which a region must be at rest before it can be taken for uncovered scene."""
-UNPROVEN = 0.7
-"""Seconds for which a place must have been seen before only the ghost test can overrule it."""
+LIGHT_STEP = 0.08
+"""The change of brightness between two columns that counts as a change of light."""
 
 
 class Lesson(NamedTuple):
@@ -64,8 +63,7 @@ class Scene:
         self._solver = WindowSolver(settings, levels_per_unit)
         self._memory = Memory(first_guess.shape)
         self.subspace = Subspace(first_guess[None], self._memory.rows, first_guess)
-        self._covered_for, self._resting_for = np.zeros((2, *first_guess.shape[1:]), np.float32)
-        self._shown_for = np.full_like(self._covered_for, UNPROVEN * (len(views) > 1))
+        self._tenure = Tenure(first_guess.shape[1:], proven=len(views) > 1)
         self._last = views[0]
         if self._survey(views):
             # Objects and noise show properly only once the survey's lights are in the subspace.
@@ -92,40 +90,34 @@ class Scene:
 
     def learn(self, view: View, light: Light) -> Lesson:
         """Make a column of the view, and let it overrule ghosts and what was hidden too long."""
-        elapsed = np.float32(max(view.frame.time - self._last.frame.time, 0))
+        last = self._last
         column = self._remember(view, light, view.frame.time)
-        self._shown_for += elapsed * ~self._covered
-        self._covered_for = (self._covered_for + elapsed) * self._covered
-        if not column.changed.any():
-            self._resting_for.fill(0)
-            return Lesson(~self._covered, None, column.relit)
         luma, chroma = self._spread.levels
-        at_rest = local_mean(column.stirred, 3) < AT_REST * contrast(column.background) + 3 * (
-            luma + chroma
+        calm = AT_REST * contrast(column.background) + 3 * (luma + chroma)
+        step = Look.of(view.raw).brightness / Look.of(last.raw).brightness - 1
+        self._tenure.advance(
+            max(view.frame.time - last.frame.time, 0),
+            self._covered,
+            local_mean(column.stirred, 3) < calm,
+            relit=column.relit or (abs(step) > LIGHT_STEP and light.misfit < 0.1),
         )
-        self._resting_for = (self._resting_for + elapsed) * at_rest
-        resting = column.changed & (self._resting_for >= GHOST_REST)
-        overruled = find_ghosts(view.picture, column.background, resting)
-        # What a scene founded on one frame showed only briefly gives way to what stays longer.
-        outstayed = (
-            resting & (self._shown_for < UNPROVEN) & (self._resting_for > 3 * self._shown_for)
-        )
-        if np.count_nonzero(outstayed) > 20:
-            overruled |= grown(outstayed.view(np.uint8), 2).view(bool)
-        if self._covered_for.max() > self.absorb:
-            overruled |= self._parked(resting)
-        if not overruled.any():
-            return Lesson(~self._covered, None, column.relit)
-        self._covered_for[overruled] = 0
-        self._shown_for[overruled] = np.maximum(self._shown_for, self._resting_for)[overruled]
-        self._covered &= ~overruled
-        self._memory.overrule(view.picture, column.background, overruled)
+        overruled = self._overrule(view.picture, column)
         return Lesson(~self._covered, overruled, column.relit)
 
-    def _parked(self, resting: Array) -> Array:
-        """What has rested for too long, with its edges, which may have come a little later."""
-        overdue = grown((resting & (self._covered_for > self.absorb)).view(np.uint8), 2 * MARGIN)
-        return overdue.view(bool) & (self._covered_for > 0.8 * self.absorb)
+    def _overrule(self, picture: Array, column: _Column) -> Array | None:
+        resting = column.changed & self._tenure.resting
+        if not resting.any():
+            return None
+        ghosts, glows = judge(picture, column.background, resting)
+        ghosts = ghosts | self._tenure.overdue(resting, self.absorb)
+        glows = glows | self._tenure.left_by_light(resting)
+        if not (overruled := ghosts | glows).any():
+            return None
+        self._memory.overrule(picture, column.background, ghosts, any_light=True)
+        self._memory.overrule(picture, column.background, glows, any_light=False)
+        self._tenure.settle(overruled)
+        self._covered &= ~overruled
+        return overruled
 
     def _survey(self, views: Sequence[View]) -> bool:
         """Fill the memory from the views, and say whether any had a light that was not known."""
