@@ -39,7 +39,7 @@ STRANGE = 2.6
 """An image does not belong if it lies this many times as far off as the median one."""
 NEGLIGIBLE = 0.002
 PORTRAIT_WHITE = 0.9
-BYTES_A_SAMPLE = 64
+BYTES_A_SAMPLE = 48
 """The peak memory of two solves, for each entry of the matrix."""
 
 LOW_RANK, SPARSE = "low_rank", "sparse"
