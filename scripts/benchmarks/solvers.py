@@ -22,7 +22,7 @@ from scripts.papers.problems import luma, planted, relative_error, with_outlier_
 from vidrpca.frames import Array
 from vidrpca.solvers import outlier_pursuit, pcp, sqrt_pcp
 
-# Prints the growth of the peak resident memory over a solve, in matrices. The result is four of them.
+# Prints the growth of the peak resident memory over a solve, in matrices.
 _MEMORY = """
 import resource, sys, numpy as np
 from vidrpca.solvers import solve

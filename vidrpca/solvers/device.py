@@ -21,7 +21,7 @@ MOST_GRAM_COLUMNS = 256
 """With more, an eigendecomposition is dear, and the BLAS's own threads suit the products."""
 
 _BLOCK_ENTRIES = 1 << 16  # a block and its products stay in the cache
-_FEWEST_BLOCK_ROWS = 512
+_BLOCK_ROWS = (512, 4096)  # fewer make slow products, and more make float32 sums inexact
 _SHARES = 8  # fixed, so that sums are the same for any number of threads
 
 
@@ -86,7 +86,7 @@ class Cpu:
     def sweeping(self, shape: tuple[int, ...]) -> Iterator[Sweep]:
         """The way to pass over matrices of this shape."""
         rows, columns = shape
-        height = max(_BLOCK_ENTRIES // columns, _FEWEST_BLOCK_ROWS)
+        height = min(max(_BLOCK_ENTRIES // columns, _BLOCK_ROWS[0]), _BLOCK_ROWS[1])
         if rows < 2 * height or columns > MOST_GRAM_COLUMNS:
             yield lambda work: work(slice(None))
             return
