@@ -41,6 +41,7 @@ def test_lossless_outputs_agree_with_the_api(cli, plain_clip, tmp_path):
     results = list(vidrpca.separate(plain_clip))
     assert np.array_equal(frames_in(tmp_path / "bg"), [r.background for r in results])
     assert np.array_equal(tifffile.imread(tmp_path / "fg.tif"), [r.foreground for r in results])
+    assert all(np.array_equal(r.foreground, r.frame * (r.mask > 0)[..., None]) for r in results)
     assert np.array_equal(play(tmp_path / "mask.mkv", "gray").pictures, [r.mask for r in results])
 
 

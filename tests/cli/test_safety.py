@@ -72,6 +72,13 @@ def test_refusal_changes_nothing(arguments, cause, cli, folder):
     assert snapshot(folder) == before
 
 
+def test_an_exact_window_that_does_not_fit_is_refused(cli, folder, monkeypatch):
+    monkeypatch.setattr("vidrpca.solvers.device.Cpu.free_bytes", lambda self: 5e6)
+    before = snapshot(folder)
+    assert cli("in.mp4", "--exact").refused("does not fit")
+    assert snapshot(folder) == before
+
+
 def test_a_newline_in_a_name_stays_on_the_line(cli):
     assert cli("a\nb\x1b.mp4").refused(r"a\nb\x1b.mp4")
 

@@ -175,6 +175,7 @@ def test_a_truncated_avi_is_measured(awkward_inputs, tmp_path):
     assert (len(frames), log.lost_frames, log.truncated) == (30, 18, True)
 
 
+@pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")
 @settings(max_examples=150)
 @given(
     name=st.sampled_from(

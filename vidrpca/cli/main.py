@@ -33,8 +33,9 @@ def program() -> None:
     """The entry point of the installed command."""
     if _has_command(sys.argv[1:]):
         sys.exit(main())
-    # Numba would take 0.2 s to load SciPy's BLAS, if it is installed, and no kernel calls it.
-    sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
+    if "--exact" not in sys.argv:
+        # Numba would take 0.2 s to load SciPy, which only an exact solve of a wide window uses.
+        sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     status = main()
     # All files are closed. Unloading the libraries is slow, and a thread may be left in a solve.
     os._exit(status)

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from vidrpca.frames import Array, Box, Planes, Split
+from vidrpca.jobs.destinations import foreground_is_residual
 from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
 from vidrpca.jobs.report import run_warnings
 from vidrpca.jobs.roi import Region
 from vidrpca.jobs.runtime import available_cores, library_threads
 from vidrpca.media.options import ReadOptions
-from vidrpca.media.pictures import PictureFormat, to_picture
+from vidrpca.media.pictures import PictureFormat, cut_out, to_picture
 from vidrpca.media.sources import Input, open_source
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
@@ -29,8 +30,8 @@ class SeparatedFrame:
     (uint8, uint16, or else float32); colour video gives uint8.
     """
 
-    def __init__(self, split: Split, format: PictureFormat) -> None:
-        self._split, self._format = split, format
+    def __init__(self, split: Split, format: PictureFormat, settings: Settings) -> None:
+        self._split, self._format, self._settings = split, format, settings
         self.index: int = split.frame.index
         """The frame's number in the input, from 0."""
         self.time: float = split.frame.time
@@ -50,8 +51,12 @@ class SeparatedFrame:
 
     @cached_property
     def foreground(self) -> Array:
-        """The objects on black."""
-        return self._picture(self._split.foreground)
+        """The objects on black, or the size of the residual if that was asked for."""
+        planes, mask = self._split.foreground, self._split.mask
+        if foreground_is_residual(self._settings):
+            return self._picture(planes)
+        assert planes is not None and mask is not None
+        return cut_out(planes, mask, self._format)
 
     @cached_property
     def mask(self) -> Array:
@@ -100,6 +105,6 @@ def _separate(
                 split = next(splits, None)
             if split is None:
                 break
-            yield SeparatedFrame(split, source.format)
+            yield SeparatedFrame(split, source.format, settings)
     for warning in run_warnings(source, log):
         warnings.warn(f"{source.name}: {warning}", stacklevel=2)

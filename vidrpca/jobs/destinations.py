@@ -12,6 +12,7 @@ from vidrpca.jobs.events import EVENT_SUFFIXES
 from vidrpca.jobs.job import Name, VideoJob
 from vidrpca.media.addresses import PIPE, is_address, redact
 from vidrpca.media.writers.video import MUXERS
+from vidrpca.settings import Settings
 
 Form = Literal["pipe", "video", "folder", "npy", "tiff", "events", "report"]
 PICTURE_FORMS: dict[str, Form] = {
@@ -66,9 +67,22 @@ def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
         elif destination.kind in get_args(Layer):
             layer = cast(Layer, destination.kind)
             layers.add(layer)
+            if is_cut_out(destination, job.settings):
+                layers.add("mask")
             if destination.form == "npy" and layer != "mask":
                 unrounded.add(layer)
     return layers, unrounded
+
+
+def foreground_is_residual(settings: Settings) -> bool:
+    """Rather than the objects on black."""
+    return settings.exact or settings.foreground == "sparse"
+
+
+def is_cut_out(destination: Destination, settings: Settings) -> bool:
+    """Whether it holds the objects on black without loss, and so is exactly black around them."""
+    lossless = destination.form in ("folder", "npy", "tiff")
+    return lossless and destination.kind == "foreground" and not foreground_is_residual(settings)
 
 
 def _form(kind: str, name: Name) -> Form:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import Protocol
 
 from vidrpca.frames import Frame, Planes, Split
-from vidrpca.jobs.destinations import Destination
+from vidrpca.jobs.destinations import Destination, foreground_is_residual, is_cut_out
 from vidrpca.jobs.events import EventsSink
 from vidrpca.jobs.job import VideoJob
 from vidrpca.jobs.preview import Preview
-from vidrpca.media.pictures import PictureFormat
+from vidrpca.media.pictures import PictureFormat, cut_out
 from vidrpca.media.source import Source
 from vidrpca.media.writers.base import Track, Writer, value_range
 from vidrpca.media.writers.staging import StagedFile, StagedFolder, StandardOutput
 from vidrpca.media.writers.stills import NpyWriter, PngWriter, TiffWriter
 from vidrpca.media.writers.video import MUXERS, PIPE_MUXER, VideoWriter, codec_for
-from vidrpca.settings import Settings
 
+Pick = Callable[[Split], Planes]
 Staged = StagedFile | StagedFolder | StandardOutput
 RANGE_SURVEY_FRAMES = 12
 WHOLE_INPUT = 1e9
@@ -30,7 +31,7 @@ class Sink(Protocol):
 
 
 class _PictureSink:
-    def __init__(self, pick: Callable[[Split], Planes], writer: Writer) -> None:
+    def __init__(self, pick: Pick, writer: Writer) -> None:
         self._pick, self._writer = pick, writer
 
     def write(self, split: Split) -> None:
@@ -61,24 +62,29 @@ class SinkMaker:
         if destination.form == "events":
             assert isinstance(staged, StagedFile)
             return EventsSink(staged.file, destination.path.suffix.lower())
-        signed = destination.kind == "foreground" and _foreground_is_residual(self._job.settings)
+        signed = destination.kind == "foreground" and foreground_is_residual(self._job.settings)
         track = replace(self._track, signed=signed)
         if self._stretches(destination):
             low, high = self._shown_range(first)
             track = replace(track, shown_range=(0.0, high - low) if signed else (low, high))
-        if destination.kind == "mask":
-            grey = PictureFormat(track.format.width, track.format.height, "grey")
-            track = replace(track, format=grey, lossless=True)
-            return _PictureSink(_mask, self._writer(destination, staged, track))
-        if destination.kind == "preview":
-            preview = Preview(track.format)
-            track = replace(track, format=preview.format)
-            return _PictureSink(preview, self._writer(destination, staged, track))
-        layer = destination.kind
-        if layer == "background" and track.quality.is_tuned:
+        pick, track = self._content(destination, track)
+        return _PictureSink(pick, self._writer(destination, staged, track))
+
+    def _content(self, destination: Destination, track: Track) -> tuple[Pick, Track]:
+        """How the output's picture is taken from a split, and the track that such pictures make."""
+        kind, format = destination.kind, track.format
+        if kind == "mask":
+            grey = PictureFormat(format.width, format.height, "grey")
+            return _mask, replace(track, format=grey, lossless=True)
+        if kind == "preview":
+            preview = Preview(format)
+            return preview, replace(track, format=preview.format)
+        if format.space == "yuv" and is_cut_out(destination, self._job.settings):
+            rgb = PictureFormat(format.width, format.height, "rgb")
+            return partial(_objects, format), replace(track, format=rgb)
+        if kind == "background" and track.quality.is_tuned:
             track = replace(track, threads=1)  # lets the writer repeat a picture for nothing
-        writer = self._writer(destination, staged, track)
-        return _PictureSink(lambda split: getattr(split, layer), writer)
+        return attrgetter(kind), track
 
     @cached_property
     def _track(self) -> Track:
@@ -130,10 +136,11 @@ class SinkMaker:
         return VideoWriter(staged.file, muxer, track)
 
 
-def _foreground_is_residual(settings: Settings) -> bool:
-    return settings.exact or settings.foreground == "sparse"
-
-
 def _mask(split: Split) -> Planes:
     assert split.mask is not None
     return (split.mask,)
+
+
+def _objects(format: PictureFormat, split: Split) -> Planes:
+    assert split.foreground and split.mask is not None
+    return (cut_out(split.foreground, split.mask, format),)

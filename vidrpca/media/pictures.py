@@ -91,6 +91,12 @@ def to_picture(planes: Planes, format: PictureFormat, signed: bool = False) -> A
     return planes[0].copy()
 
 
+def cut_out(planes: Planes, mask: Array, format: PictureFormat) -> Array:
+    """Like `to_picture`, but black outside the mask, past which subsampled chroma reaches."""
+    picture = to_picture(planes, format)
+    return cv2.copyTo(picture, mask, np.zeros_like(picture))
+
+
 def _yuv_to_rgb(planes: Planes, format: PictureFormat, signed: bool) -> Array:
     height, width = planes[0].shape
     across, down = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}[format.chroma]
