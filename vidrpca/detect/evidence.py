@@ -11,23 +11,23 @@ from vidrpca.detect.pictures import DARK, inlined, kernel, local_mean
 from vidrpca.detect.tolerances import Expectation, contrast
 from vidrpca.frames import Array
 
-LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = np.float32([9.0, 0.1, 2.1])
-COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = np.float32([9.0, 0.09, 4.0])
-EDGE_FLOOR, EDGE_SHARE, EDGE_SPREADS = np.float32([31.0, 0.4, 5.0])
+LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = np.float32([9.0, 0.1, 1.9])
+COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = np.float32([8.5, 0.09, 3.5])
+EDGE_FLOOR, EDGE_SHARE, EDGE_SPREADS = np.float32([27.0, 0.5, 5.0])
 STEP_FLOOR, STEP_SPREADS = np.float32([4.0, 1.6])
 """The tolerance of a step between neighbours, beyond which evidence hardly flows across it."""
-FLOW = np.float32(0.97)
+FLOW = np.float32(0.975)
 """The share of its evidence that a pixel takes from a neighbour on the same surface."""
-CERTAIN = np.float32(1.8)
+CERTAIN = np.float32(1.7)
 """No pixel counts for more, so that a strong object does not spill over its outline."""
 ANY_CHANGE = np.float32(0.56)
 """What a change of luma counts even where a shadow could explain it."""
-KEPT_EDGE = np.float32(1.4)
+KEPT_EDGE = np.float32(1.6)
 """What an edge of the scene that is still visible counts against an object."""
 BLUR, BLEED = np.float32([0.15, 0.2])
 """The shares of the residual's slope, in luma and chroma, put down to a blurred outline nearby."""
-PENUMBRA = np.float32(0.19)
-"""How much of a shadow's depth its own rim may show as an edge."""
+PENUMBRA = np.float32(0.13)
+"""The share of the scene's light that the soft rim of a shadow may show as an edge."""
 DOUBT = np.float32(1.1)
 """What every pixel starts out owing."""
 QUIET = 2.5
@@ -154,9 +154,8 @@ def _vote(
 
                 old_edge = abs(then_x) + abs(then_y)
                 new_edge = abs(now_x - light * then_x) + abs(now_y - light * then_y)
-                shaded = np.float32((change < _ONE + _ONE) & (-change < shadow * lit))
                 room = EDGE_FLOOR * floors + EDGE_SHARE * old_edge + EDGE_SPREADS * unrest
-                edge = new_edge / (room + shaded * PENUMBRA * shadow * lit)
+                edge = new_edge / (room + PENUMBRA * lit)
                 old_edge *= light
                 kept = max(old_edge - new_edge - new_edge, _ZERO) / (old_edge + STEP_FLOOR)
 

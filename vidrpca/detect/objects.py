@@ -14,7 +14,7 @@ from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Box
 from vidrpca.settings import Settings
 
-CLEAR = 0.9
+CLEAR = 0.8
 """The evidence that some pixel of a new object must reach."""
 LEAST_AREA = 14.0
 """In analysed pixels, unless the user names an area."""
@@ -22,7 +22,7 @@ THINNEST = 3.5
 """The mean width, in analysed pixels, below which a new region is a streak of rain or a rim."""
 RESTLESS = 2.0
 """How many times the noise a spread must be for its place to count as swaying."""
-LEAST_COVER = 0.35
+LEAST_COVER = 0.48
 """The share of its neighbours' difference that a pixel on an outline must have."""
 LOYALTY = 0.1
 """Evidence for a pixel that was on an object a frame ago, so that masks do not flicker."""

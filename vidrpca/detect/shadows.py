@@ -45,7 +45,7 @@ class ShadowGauge:
 
 def _forgiven(left: float) -> float:
     """Faint shadows pass within luma's own tolerance, and deep ones need all the room they take."""
-    return max(1.2 * (0.8 - left), 0.0)
+    return max(1.2 * (0.83 - left), 0.0)
 
 
 def _texture(plane: Array) -> Array:
