@@ -82,6 +82,7 @@ AWKWARD = {
     "large offset": lambda: (1000 + noisy((400, 30))).astype(np.float32),
     "many blocks": lambda: noisy((30_000, 20)).astype(np.float32),
     "many columns": lambda: noisy((300, 280), rank=5).astype(np.float32),
+    "many columns of full rank": lambda: noisy((270, 260), rank=200).astype(np.float32),
     "very wide": lambda: noisy((10, 20_000)).astype(np.float32),
 }
 

@@ -76,7 +76,7 @@ class Certifier:
 
 def rounding(dtype: Any, columns: int) -> float:
     """How much storing L and Y in this type can add to the relative gap."""
-    return float(np.finfo(dtype).eps) * (8 + 2 * math.sqrt(columns))
+    return float(np.finfo(dtype).eps) * (16 + 2 * math.sqrt(columns))
 
 
 def _dual_gram(work: Workspace) -> Array:

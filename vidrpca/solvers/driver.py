@@ -67,7 +67,7 @@ def _delivered(result: Decomposition, problem: Problem) -> Decomposition:
     if problem.from_gpu == on_gpu(problem.data):
         return result
     move = open_device("cuda").adopt if problem.from_gpu else problem.device.to_host
-    arrays: dict[str, Any] = {k: move(v) for k, v in vars(result).items() if hasattr(v, "shape")}
+    arrays: dict[str, Any] = {k: move(v) for k, v in vars(result).items() if getattr(v, "ndim", 0)}
     return replace(result, **arrays)
 
 
