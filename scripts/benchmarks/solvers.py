@@ -9,6 +9,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,8 @@ def rpca(matrix: Array) -> Array:
     from rpca import RobustPCA
 
     rank = max(min(matrix.shape) // 20, 9) + 1  # it must be told; one more for its centring
-    fitted = RobustPCA(n_components=rank, verbose=False).fit(matrix)
+    with redirect_stdout(None):
+        fitted = RobustPCA(n_components=rank, verbose=False).fit(matrix)
     return fitted.low_rank_ + fitted.mean_
 
 
@@ -132,7 +134,7 @@ def pcp_square(args: argparse.Namespace) -> None:
     low_rank, theirs = timed(lambda: pyrpca(matrix))
     their_error = relative_error(low_rank, true)
     for tol in 1e-5, 1e-6, 1e-7, 1e-8, 1e-9:  # the loosest that is as exact as pyrpca
-        ours, our_time = timed(lambda tol=tol: pcp(matrix, tol=tol))
+        ours, our_time = timed(lambda tol=tol: pcp(matrix, tol=tol), 3)
         if (error := relative_error(ours.low_rank, true)) <= their_error:
             break
     detail = f"{our_time:.2f} s, error {error:.1e}, {tol=:g}; {theirs:.1f} s, {their_error:.1e}"

@@ -118,8 +118,9 @@ def test_any_matrix_is_certified(model, shape, seed, offset, exponent, dtype, sh
     assert_certified(model, matrix, seen if masked else None, **levels)
 
 
-def test_running_out_of_iterations_warns_with_a_true_gap(model):
-    matrix = noisy((40, 30))
+@pytest.mark.parametrize("shape", [(40, 30), (300, 280)])
+def test_running_out_of_iterations_warns_with_a_true_gap(model, shape):
+    matrix = noisy(shape)
     with pytest.warns(ConvergenceWarning) as caught:
         result = model(matrix, max_iterations=2, tol=1e-8)
     assert not result.converged and result.iterations == 2

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,22 @@ class Certificate:
     """The part of the gap that a larger ρ would shrink, over the part that a smaller ρ would."""
 
 
+class Sums(NamedTuple):
+    """‖L‖*, ⟨Y, D⟩ and ⟨Y, D − L⟩."""
+
+    nuclear: float
+    on_data: float
+    on_residual: float
+
+
+class _Dual(NamedTuple):
+    """‖Y‖_F, the factor that makes Y feasible, and the lower bound that it then gives."""
+
+    norm: float
+    scale: float
+    bound: float
+
+
 class Certifier:
     """Keeps the best lower bound of a solve: the dual value does not rise at every step."""
 
@@ -38,40 +54,57 @@ class Certifier:
         self._work, self._model = work, model
         self._bound, self._dual_scale = -math.inf, 0.0
 
-    def certify(
-        self, rho: float, tol: float, nuclear: float, on_data: float, on_residual: float
-    ) -> Certificate:
-        """Value the workspace's D − L and Y = ρU, given ‖L‖*, ⟨Y, D⟩ and ⟨Y, D − L⟩.
+    def certify(self, rho: float, tol: float, sums: Sums, probe: Array | None) -> Certificate:
+        """Value the workspace's D − L and Y = ρU.
 
-        Y is feasible but for ‖Y‖₂ ≤ 1. Scaling all of it down costs far more than shrinking only
-        the directions that are too long, so that is tried where it could meet the tolerance.
+        With many columns ‖Y‖₂ is dear. If its part along `probe` already shows that the tolerance
+        is not met, that estimate is returned, and it proves nothing.
         """
         work, model = self._work, self._model
         cost = model.cost(work)
-        primal = nuclear + cost
+        primal = sums.nuclear + cost
         allowance = rounding(work.data.dtype, work.data.shape[1]) * primal
         enough = primal + allowance - tol * primal
-        repairs = _MOST_REPAIRS * (model.entrywise and work.data.shape[1] <= MOST_GRAM_COLUMNS)
-        for repaired in range(repairs + 1):
-            gram = _dual_gram(work)
-            gram *= rho**2
-            norm = math.sqrt(float(gram.trace(dtype=float)))
-            scale = 1 / max(1.0, work.device.top_eigenvalue(gram) ** 0.5, norm / model.dual_limit())
-            bound = scale * on_data - model.dual_cost(scale * norm)
-            if not repaired:
-                slack = max(cost + model.dual_cost(norm) - on_residual, 0) + allowance
-                rest = max(primal - bound - slack, allowance)
-            hope = bound + _REPAIR_YIELD * (1 - scale) * on_data * bool(repairs)
-            if repaired == repairs or not max(bound, self._bound) < enough <= hope:
-                break
-            on_data = rho * _repair(work, model, gram)
-        if bound > self._bound:
-            self._bound, self._dual_scale = bound, scale * rho
-            work.dual, work.best_dual = work.best_dual, work.dual
+        if probe is not None:
+            first = self._valued(rho, sums.on_data, work.device.gram(work.dual @ probe, False))
+            bound = hope = first.bound
+        if probe is None or bound >= enough:
+            first, hope = self._raise_bound(rho, sums.on_data, enough)
+            bound = self._bound
         if primal == 0:
             return Certificate(0.0, 0.0, 0.0, 0.0, 1.0)
-        gap, near = ((max(primal - b, 0) + allowance) / primal for b in (self._bound, hope))
-        return Certificate(primal, gap, min(gap, near), self._dual_scale, slack / rest)
+        slack = max(cost + model.dual_cost(first.norm) - sums.on_residual, 0) + allowance
+        balance = slack / max(primal - first.bound - slack, allowance)
+        gap, near = ((max(primal - value, 0) + allowance) / primal for value in (bound, hope))
+        return Certificate(primal, gap, min(gap, near), self._dual_scale, balance)
+
+    def _raise_bound(self, rho: float, on_data: float, enough: float) -> tuple[_Dual, float]:
+        """Keep Y if it is the best so far. Returns its first value, and the bound to hope for.
+
+        Y is feasible but for ‖Y‖₂ ≤ 1. Scaling all of it down costs far more than shrinking only
+        the directions that are too long, so that is tried where it could be enough.
+        """
+        work, values = self._work, []
+        repairable = self._model.entrywise and work.data.shape[1] <= MOST_GRAM_COLUMNS
+        while True:
+            gram = _dual_gram(work)
+            values.append(value := self._valued(rho, on_data, gram))
+            hope = value.bound + repairable * _REPAIR_YIELD * (1 - value.scale) * on_data
+            if len(values) > _MOST_REPAIRS or not max(value.bound, self._bound) < enough <= hope:
+                break
+            on_data = rho * _repair(work, self._model, rho**2 * gram)
+        if value.bound > self._bound:
+            self._bound, self._dual_scale = value.bound, value.scale * rho
+            work.dual, work.best_dual = work.best_dual, work.dual
+        return values[0], hope
+
+    def _valued(self, rho: float, on_data: float, gram: Array) -> _Dual:
+        work, model = self._work, self._model
+        whole = len(gram) == work.dual.shape[1]
+        squares = float(gram.trace(dtype=float)) if whole else work.device.dot(work.dual, work.dual)
+        norm, spectral = rho * squares**0.5, rho * work.device.top_eigenvalue(gram) ** 0.5
+        scale = 1 / max(1.0, spectral, norm / model.dual_limit())
+        return _Dual(norm, scale, scale * on_data - model.dual_cost(scale * norm))
 
 
 def rounding(dtype: Any, columns: int) -> float:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array
@@ -65,7 +65,8 @@ class Cpu:
             return max(float(np.linalg.eigvalsh(gram)[-1]), 0.0)
         from scipy.linalg import eigvalsh
 
-        return max(float(eigvalsh(gram.T, overwrite_a=True, check_finite=False)[-1]), 0.0)
+        with threadpool_limits(1):  # SciPy's own BLAS threads would fight with NumPy's
+            return max(float(eigvalsh(gram.T, overwrite_a=True, check_finite=False)[-1]), 0.0)
 
     def adopt(self, array: Any) -> Array:
         """The array on this device."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vidrpca.solvers.certificate import Certificate, Certifier
+from vidrpca.solvers.certificate import Certificate, Certifier, Sums
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.shrinkage import Shrinkage
 from vidrpca.solvers.workspace import Workspace
@@ -42,7 +42,7 @@ class Engine:
         while True:
             for _ in range(min(self._wait, max_iterations - self.iterations) - 1):
                 self.step()
-            proof = self._certified_step(tol)
+            proof = self._certified_step(tol, last=self.iterations + 1 >= max_iterations)
             if proof.gap <= tol or self.iterations >= max_iterations:
                 return proof
             self._plan(proof, tol)
@@ -76,7 +76,7 @@ class Engine:
         eps = float(np.finfo(self.work.data.dtype).eps)
         return 0.05 * eps * (self.shrinkage.largest * self.rho) ** 2
 
-    def _certified_step(self, tol: float) -> Certificate:
+    def _certified_step(self, tol: float, last: bool) -> Certificate:
         """One iteration that keeps its D − L and U, and values them."""
         work, device = self.work, self.work.device
         # Squaring loses the small singular values, and the objective must not depend on that.
@@ -91,8 +91,8 @@ class Engine:
             return np.array([device.dot(u, data), device.dot(u, residual)])
 
         on_data, on_residual = (self.rho * work.sweep(advance)).tolist()
-        nuclear = float(self.shrinkage.values.sum())
-        return self._certifier.certify(self.rho, tol, nuclear, on_data, on_residual)
+        sums = Sums(float(self.shrinkage.values.sum()), on_data, on_residual)
+        return self._certifier.certify(self.rho, tol, sums, None if last else self.shrinkage.span)
 
     def _plan(self, proof: Certificate, tol: float) -> None:
         """Set the next check for when the gap should be met, and ρ's course until then.

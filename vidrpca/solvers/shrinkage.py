@@ -23,6 +23,8 @@ class Shrinkage:
         self._work = work
         self._random = np.random.default_rng(0) if self._columns > MOST_GRAM_COLUMNS else None
         self._subspace = self._widened(work.data[:0].T, 4 * _SPARE_VECTORS)
+        self.span: Array | None = None
+        """Orthonormal vectors of the subspace in which L was last found, if it was in one."""
         self.largest = 0.0
         """M's largest singular value."""
 
@@ -41,9 +43,10 @@ class Shrinkage:
         work, xp = self._work, self._work.device.xp
         if self._subspace is None:
             squares, vectors = work.device.eigh(gram)
+            self.span = None
         else:
             span = xp.linalg.qr(gram.astype(float))[0]
-            cast = span.astype(work.data.dtype)
+            cast = self.span = span.astype(work.data.dtype)
             small = work.sweep(lambda rows: work.device.gram(work.scratch[rows] @ cast, True))
             squares, rotation = work.device.eigh(small)
             vectors = span @ rotation
