@@ -110,7 +110,10 @@ class Output:
             path = self._staged.commit(partial)
         self._sink = None
         self.files += 1
-        return os.fspath(path) if path else self.destination.label
+        if path is None:
+            return self.destination.label
+        is_resolved = path.is_absolute() and not self.destination.path.is_absolute()
+        return os.path.relpath(path) if is_resolved else os.fspath(path)
 
     def discard(self) -> None:
         if self._sink:

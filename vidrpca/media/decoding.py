@@ -1,5 +1,6 @@
 """From packets to frames: the steps that video files and live sources share."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -55,6 +56,20 @@ def decode(
 
 class VideoSource(Source):
     """A source whose frames come from a decoder."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._stream
+
+    @abstractmethod
+    def _begin(self) -> Iterator[Frame]:
+        """Decode far enough to learn the timing and the format, and give all the frames."""
+
+    def _start(self) -> None:
+        try:
+            self._stream = self._begin()
+        except BaseException:
+            self.close()
+            raise
 
     def _adopt_timing(self, container: InputContainer, stream: av.VideoStream) -> None:
         timed = has_timestamps(container) and bool(stream.time_base)

@@ -52,14 +52,7 @@ class LiveSource(VideoSource):
         self._clocked = self._hung_up = False
         self._late_frames = 0
         self._decoder: av.VideoCodecContext | None = None
-        try:
-            self._stream = self._begin()
-        except BaseException:
-            self.close()
-            raise
-
-    def __iter__(self) -> Iterator[Frame]:
-        return self._stream
+        self._start()
 
     def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
         return []

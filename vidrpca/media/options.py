@@ -73,4 +73,5 @@ class Quality:
         crf = f"{self.crf or X264_CRF:g}"
         if self.is_tuned:
             return {"preset": X264_PRESET, "crf": crf, "x264-params": X264_PARAMS}
-        return {"preset": self.preset or STANDARD_PRESET, "crf": crf}
+        # A longer look ahead would have to be flushed after Ctrl-C, for many seconds.
+        return {"preset": self.preset or STANDARD_PRESET, "crf": crf, "rc-lookahead": "8"}

@@ -28,14 +28,7 @@ class VideoFile(VideoSource):
         self.files, self._threads = [path], threads
         self._cursor = Cursor(path)
         self._scout: Cursor | None = None
-        try:
-            self._stream = self._begin()
-        except BaseException:
-            self.close()
-            raise
-
-    def __iter__(self) -> Iterator[Frame]:
-        return self._stream
+        self._start()
 
     def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
         if self._scout is None:
