@@ -15,7 +15,7 @@ from vidrpca.solvers.device import Cpu, open_device
 from vidrpca.solvers.problem import working_type
 from vidrpca.stream.outliers import OutlierFrames
 from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.shots import View
+from vidrpca.stream.view import View
 
 _SOLVER_MATRICES = 5  # D and the four parts of the result
 _WARM_COLUMNS = 4  # the last columns of L and Y start the next window
@@ -56,7 +56,7 @@ def _judged(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame]:
         if judge is None:
             reducer = Reducer(frame)
             judge = OutlierFrames(reducer.shape)
-        judge.add(View.of(frame, reducer.picture(frame.planes)), log)
+        judge.add(View(frame, reducer), log)
         yield frame
     if judge is not None:
         judge.finish(log)
