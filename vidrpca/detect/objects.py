@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import kernel, stretched
+from vidrpca.detect.pictures import kernel, pixel_distance, stretched
 from vidrpca.detect.regions import SWAY, inside, is_sway, solid_regions
 from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Box
@@ -78,7 +78,12 @@ class ObjectFinder:
             *solid_regions(evidence, self._least_area, partial(self._is_object, evidence, context))
         )
         if self._last.boxes and context.aligned:
-            _trim(self._last.mask, context.picture, context.expected.background)
+            _trim(
+                self._last.mask,
+                np.array(self._last.boxes, np.int64),
+                context.picture,
+                context.expected.background,
+            )
         return self._last
 
     def _is_object(
@@ -98,26 +103,26 @@ class ObjectFinder:
 
 
 @kernel
-def _trim(mask: Array, picture: Array, background: Array) -> None:
+def _trim(mask: Array, boxes: Array, picture: Array, background: Array) -> None:
     """Clear the rim's pixels that hold little of the object next to them."""
     height, width = mask.shape
-    rim = np.zeros(width, np.uint8)
-    before = mask.copy()
-    for y in range(1, height - 1):
-        above, row, below, count = before[y - 1], before[y], before[y + 1], 0
-        for x in range(1, width - 1):
-            rim[x] = row[x] & ~(above[x] & below[x] & row[x - 1] & row[x + 1])
-            count |= rim[x]
-        for x in range(1, width - 1 if count else 0):
-            if rim[x]:
-                own = strongest = 0.0
-                for j in range(y - 1, y + 2):
-                    for i in range(x - 1, x + 2):
-                        apart = 0.0
-                        for c in range(3):
-                            apart += abs(picture[c, j, i] - background[c, j, i]) * (2 if c else 1)
-                        strongest, own = max(strongest, apart), apart if (j, i) == (y, x) else own
-                mask[y, x] *= own >= LEAST_COVER * strongest
+    doomed = np.uint8(1)  # still inside, for its neighbours
+    for last in range(2):
+        for box in range(len(boxes)):
+            left, top = boxes[box, 0], boxes[box, 1]
+            for y in range(max(top, 1), min(top + boxes[box, 3], height - 1)):
+                above, row, below = mask[y - 1], mask[y], mask[y + 1]
+                for x in range(max(left, 1), min(left + boxes[box, 2], width - 1)):
+                    if last:
+                        row[x] *= row[x] != doomed
+                    elif row[x] and not (above[x] & below[x] & row[x - 1] & row[x + 1]):
+                        strongest = np.float32(0)
+                        for j in range(y - 1, y + 2):
+                            for i in range(x - 1, x + 2):
+                                apart = pixel_distance(picture, background, j, i)
+                                strongest = max(strongest, apart)
+                        own = pixel_distance(picture, background, y, x)
+                        row[x] = doomed if own < LEAST_COVER * strongest else row[x]
 
 
 @kernel

@@ -14,7 +14,7 @@ from vidrpca.frames import Array
 
 kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 inlined = numba.njit(forceinline=True, fastmath=True, error_model="numpy", no_cpython_wrapper=True)
-"""For a part of a kernel. Numba notices edits only to a kernel's own file: keep them together."""
+"""For a part of a kernel. A cached kernel does not notice an edit to a part in another file."""
 
 DARK = 12.0
 """Added to luma before a ratio is taken, so that noise in the dark is no change of light."""
@@ -65,12 +65,17 @@ def replaced(picture: Array, other: Array, where: Array) -> Array:
     return result
 
 
+@inlined
+def pixel_distance(first: Array, second: Array, y: int, x: int) -> float:
+    chroma = abs(first[1, y, x] - second[1, y, x]) + abs(first[2, y, x] - second[2, y, x])
+    return abs(first[0, y, x] - second[0, y, x]) + chroma + chroma
+
+
 @kernel
 def distance(first: Array, second: Array) -> Array:
     """How far apart two pictures are at each pixel, in grey levels."""
     result = np.empty(first.shape[1:], np.float32)
     for y in range(first.shape[1]):
         for x in range(first.shape[2]):
-            chroma = abs(first[1, y, x] - second[1, y, x]) + abs(first[2, y, x] - second[2, y, x])
-            result[y, x] = abs(first[0, y, x] - second[0, y, x]) + chroma + chroma
+            result[y, x] = pixel_distance(first, second, y, x)
     return result

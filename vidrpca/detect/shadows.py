@@ -15,7 +15,8 @@ FAINT = 0.02
 """Texture is clipped to this, in log luma, so that one strong edge has one vote."""
 SHADOW_LIKENESS = 0.2
 """A step of darkening is mostly shadow if this share of the scene's texture shows through."""
-FORGETTING = 0.99
+FORGETTING = 0.98
+EAGER, LATER = 32, 3
 FIRST_GUESS = 0.62
 """The share of the light that a shadow is taken to leave, until shadows have been seen."""
 
@@ -24,9 +25,15 @@ class ShadowGauge:
     """One patch cannot tell a shadow from a dark coat, but all patches of equal darkness can."""
 
     def __init__(self) -> None:
+        self._offered = 0
         self._moments = np.zeros((2, STEPS))
         self.depth = _forgiven(FIRST_GUESS)
         """The share of the light that masks let a shadow take."""
+
+    def curious(self) -> bool:
+        """Whether to add the next picture: each at first, and later only some."""
+        self._offered += 1
+        return self._offered <= EAGER or self._offered % LATER == 0
 
     def add(self, picture: Array, background: Array) -> None:
         now, then = (cv2.log(np.maximum(p[0], 0) + DARK) for p in (picture, background))

@@ -5,8 +5,8 @@ import numpy as np
 from vidrpca.frames import Array, Planes
 from vidrpca.stream.learner import Learner
 from vidrpca.stream.registration import warped
-from vidrpca.stream.shots import View
 from vidrpca.stream.subspace import Light
+from vidrpca.stream.view import View
 
 UNNOTICED = 1.0
 """Grey levels by which the light may drift before the background is rendered again."""

@@ -11,7 +11,7 @@ from vidrpca.stream.founding import empty_scene
 from vidrpca.stream.plate import Plate
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.scene import Lesson, Scene
-from vidrpca.stream.shots import View
+from vidrpca.stream.view import View
 
 COLUMNS_PER_WINDOW = 4
 LONGEST_GAP = 1.0

@@ -16,13 +16,16 @@ from vidrpca.stream.outliers import OutlierFrames
 from vidrpca.stream.painter import Background, Painter, itself
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import warped
-from vidrpca.stream.shots import ShotTracker, View
+from vidrpca.stream.shots import ShotTracker
 from vidrpca.stream.subspace import Light
 from vidrpca.stream.survey import founding_views
+from vidrpca.stream.view import View
 
 Survey = Callable[[float, float, int], list[Frame]]
 
 SHORTEST_SURVEY = 10.0
+LONG_WAIT = 8
+"""Frames, after which a held picture has left the processor's caches."""
 SPOILT = 0.5
 """The unexplained share from which a frame that the tracker lost has no objects to find."""
 
@@ -55,7 +58,7 @@ class Line:
 
     def admit(self, frame: Frame, log: RunLog) -> None:
         with log.timing("track"):
-            view = View.of(frame, self._reducer.picture(frame.planes))
+            view = View(frame, self._reducer)
             if self.frozen and self._shot is not None:
                 view.place(self._shot, self._tracker.pose(view))
             else:
@@ -113,6 +116,8 @@ class Line:
                 background = self.learner.study(view, log)
                 if background is not None:
                     self._tracker.refresh(self._shot, background)
+            if self._studied > LONG_WAIT:
+                view.shelve()
 
     def _detect(self, view: View) -> Objects:
         learner = self.learner

@@ -79,7 +79,7 @@ class Memory:
         ages = np.maximum(now - np.array(self._times)[candidates], 0)
         if ages.max() > LONGEST_STAY:
             return candidates[int(ages.argmax())]
-        samples = self._samples[:, ::4]
+        samples = self._samples[:, ::8]
         apart = np.abs(samples[candidates, None] - samples).mean(axis=2)
         apart[np.arange(len(candidates)), candidates] = np.inf
         return candidates[int(np.argmin((apart.min(axis=1) + 1) / np.sqrt(ages + 1)))]

@@ -10,7 +10,7 @@ from vidrpca.runlog import RunLog
 from vidrpca.solvers import outlier_pursuit
 from vidrpca.stream.lift import OUTLIER
 from vidrpca.stream.memory import sampled_rows
-from vidrpca.stream.shots import View
+from vidrpca.stream.view import View
 
 BATCH = 64
 CONTEXT = 16

@@ -44,23 +44,36 @@ class Reducer:
         self._mixing = {"rgb": _RGB_TO_YUV, "bgr": _RGB_TO_YUV[:, ::-1].copy()}.get(
             self.layout.space
         )
+        mixing = np.eye(3, len(self.origins)) if self._mixing is None else self._mixing
+        self._weights = (mixing * self.scale).astype(np.float32)
+        self._offsets = np.broadcast_to(self.origins, mixing.shape[1]).astype(np.float32)
 
     def shrink(self, plane: Array) -> Array:
         """One plane at the analysis size, in its own units."""
         while plane.shape[1] >= 2 * self.shape[1] and plane.shape[0] >= 2 * self.shape[0]:
             plane = halved(plane)
-        return plane if plane.shape[:2] == self.shape else stretched(plane, self.shape)
+        if plane.shape[:2] == self.shape:
+            return plane
+        if (
+            (2 * len(plane), 2 * plane.shape[1]) == self.shape
+            and plane.ndim == 2
+            and plane.dtype == np.uint8
+        ):
+            return _doubled(plane.copy())
+        return stretched(plane, self.shape)
+
+    def compact(self, planes: Planes) -> Array:
+        """The planes at the analysis size, as (channels, h, w) of their own type."""
+        small = [self.shrink(plane) for plane in planes]
+        return np.stack(small if self._mixing is None else cv2.split(small[0]))
+
+    def expand(self, compact: Array) -> Array:
+        """The picture of what `compact` gave."""
+        picture = _mixed(compact.reshape(len(compact), -1), self._weights, self._offsets)
+        return picture.reshape(3, *self.shape)
 
     def picture(self, planes: Planes) -> Array:
-        small = [self.shrink(plane) for plane in planes]
-        if self._mixing is not None:
-            levels = (small[0].astype(np.float32) - self.origins[0]) * self.scale
-            return np.stack(cv2.split(cv2.transform(levels, self._mixing)))
-        picture = np.empty((3, *self.shape), np.float32)
-        picture[len(small) :] = 0
-        for plane, origin, channel in zip(small, self.origins, picture, strict=False):
-            _to_levels(plane.flatten(), np.float32(origin), np.float32(self.scale), channel.ravel())
-        return picture
+        return self.expand(self.compact(planes))
 
     def levels(self, picture: Array) -> list[Array]:
         """A picture as this source's planes: still small, and in grey levels above black."""
@@ -78,6 +91,34 @@ def _measurement_scale(plane: Array) -> tuple[float, float]:
 
 
 @kernel
-def _to_levels(samples: Array, origin: float, scale: float, levels: Array) -> None:
-    for i in range(samples.size):
-        levels[i] = (np.float32(samples[i]) - origin) * scale
+def _mixed(samples: Array, weights: Array, offsets: Array) -> Array:
+    """weights @ (samples − offsets), skipping the weights that are zero."""
+    mixed = np.empty((3, samples.shape[1]), np.float32)
+    for channel in range(3):
+        target, first = mixed[channel], True
+        for k in range(len(samples)):
+            weight, offset, source = weights[channel, k], offsets[k], samples[k]
+            if weight or (first and k == len(samples) - 1):
+                for i in range(len(target)):
+                    value = weight * (np.float32(source[i]) - offset)
+                    target[i] = value if first else target[i] + value
+                first = False
+    return mixed
+
+
+@kernel
+def _doubled(plane: Array) -> Array:
+    """Linear interpolation of 8-bit chroma, several times faster than OpenCV's general one."""
+    height, width = plane.shape
+    result = np.empty((2 * height, 2 * width), np.uint8)
+    row = np.empty(width + 2, np.uint16)
+    for y in range(2 * height):
+        near, far = plane[y // 2], plane[min(max(y // 2 + 2 * (y % 2) - 1, 0), height - 1)]
+        target = result[y]
+        for x in range(width):
+            row[x + 1] = 3 * near[x] + far[x]
+        row[0], row[-1] = row[1], row[-2]
+        for x in range(width):
+            target[2 * x] = np.uint16(3 * row[x + 1] + row[x] + 8) >> 4
+            target[2 * x + 1] = np.uint16(3 * row[x + 1] + row[x + 2] + 8) >> 4
+    return result

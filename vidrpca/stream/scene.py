@@ -17,11 +17,12 @@ from vidrpca.stream.ghosts import judge
 from vidrpca.stream.lift import lift
 from vidrpca.stream.memory import Memory
 from vidrpca.stream.relight import Texture
-from vidrpca.stream.shots import Look, View
+from vidrpca.stream.shots import Look
 from vidrpca.stream.spread import Spread
 from vidrpca.stream.subspace import Light, Subspace
 from vidrpca.stream.tenure import Tenure
 from vidrpca.stream.unrest import Unrest
+from vidrpca.stream.view import View
 
 MARGIN = 3
 """Pixels around a change that are not trusted either."""
@@ -156,7 +157,7 @@ class Scene:
                 covered = grown(objects.view(np.uint8), MARGIN).view(bool)
             if relit:
                 background = texture.relit(background)
-            else:
+            elif self._shadows.curious():
                 self._shadows.add(picture, background)
         self._covered = covered
         self._memory.add(replaced(picture, background, covered), time)

@@ -1,24 +1,14 @@
 """Frames sorted into shots: stretches in which the camera keeps one view, shaking or not."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, replaced
-from vidrpca.frames import Array, Frame
+from vidrpca.detect.pictures import DARK
+from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
-from vidrpca.stream.registration import (
-    CHANCE,
-    WELL_MATCHED,
-    Fix,
-    Landmarks,
-    aligned,
-    corner_moves,
-    travel,
-    unseen,
-)
+from vidrpca.stream.registration import CHANCE, WELL_MATCHED, Fix, Landmarks, corner_moves, travel
+from vidrpca.stream.view import View
 
 REACH = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
@@ -34,34 +24,6 @@ NUDGE, NUDGE_REST = 3.0, 1.5
 """A camera that rests so many pixels from its place for so many seconds was aimed anew."""
 
 
-@dataclass(eq=False)
-class View:
-    """A frame on its way through the stream."""
-
-    frame: Frame
-    raw: Array
-    picture: Array
-    """`raw`, moved into the position of its shot."""
-    shot: int | None = None
-    """None while the camera moves."""
-    pose: Array | None = None
-    sure: bool = False
-    """Whether the view was recognised, and so may be learnt from."""
-
-    @classmethod
-    def of(cls, frame: Frame, picture: Array) -> "View":
-        return cls(frame, picture, picture)
-
-    def place(self, shot: int | None, pose: Array | None, *, sure: bool = True) -> None:
-        self.shot, self.pose, self.picture, self.sure = shot, pose, aligned(self.raw, pose), sure
-
-    def completed(self, background: Array) -> Array:
-        """The picture, with the background where a moved camera did not look."""
-        if self.pose is None:
-            return self.picture
-        return replaced(self.picture, background, unseen(self.pose, background.shape))
-
-
 class Look(NamedTuple):
     """What landmarks do not see."""
 
@@ -70,7 +32,8 @@ class Look(NamedTuple):
 
     @classmethod
     def of(cls, picture: Array) -> "Look":
-        luma, blue, red = cv2.mean(np.abs(picture[:, ::16, ::16].T.copy()))[:3]
+        samples = picture[:, ::16, ::16]
+        luma, blue, red = (np.abs(samples).sum(axis=(1, 2)) / samples[0].size).tolist()
         return cls(luma + DARK, (blue + red) / (luma + DARK))
 
     def allows(self, other: "Look", landmarks: Landmarks) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from vidrpca.frames import SURVEY_FRAMES, Frame
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import CHANCE, Landmarks
-from vidrpca.stream.shots import REACH, Look, View, travel
+from vidrpca.stream.shots import REACH, Look, travel
+from vidrpca.stream.view import View
 
 ENOUGH = 10
 """With fewer frames than this from the survey, those that are held make up the number."""
@@ -19,7 +20,7 @@ def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reduc
     for frame in future:
         if frame.time <= first.frame.time or len(views) == SURVEY_FRAMES:
             continue
-        view = View.of(frame, reducer.picture(frame.planes))
+        view = View(frame, reducer)
         fix = landmarks.locate(view.raw[0])
         near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
         if fix.matched > CHANCE and near and look.allows(Look.of(view.raw), landmarks):
