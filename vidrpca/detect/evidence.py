@@ -7,14 +7,14 @@ top, bottom, left and right. Its indices are unsigned, which lets the loops be v
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, inlined, kernel, local_mean
+from vidrpca.detect.pictures import DARK, Scalar, disc, inlined, kernel, local_mean, singles
 from vidrpca.detect.tolerances import Expectation, contrast
 from vidrpca.frames import Array
 
-LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = np.float32([9.0, 0.1, 1.9])
-COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = np.float32([8.5, 0.09, 3.5])
-EDGE_FLOOR, EDGE_SHARE, EDGE_SPREADS = np.float32([27.0, 0.5, 5.0])
-STEP_FLOOR, STEP_SPREADS = np.float32([4.0, 1.6])
+LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = singles(9.0, 0.1, 1.9)
+COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = singles(8.5, 0.09, 3.5)
+EDGE_FLOOR, EDGE_SHARE, EDGE_SPREADS = singles(27.0, 0.5, 5.0)
+STEP_FLOOR, STEP_SPREADS = singles(4.0, 1.6)
 """The tolerance of a step between neighbours, beyond which evidence hardly flows across it."""
 FLOW = np.float32(0.975)
 """The share of its evidence that a pixel takes from a neighbour on the same surface."""
@@ -24,7 +24,7 @@ ANY_CHANGE = np.float32(0.56)
 """What a change of luma counts even where a shadow could explain it."""
 KEPT_EDGE = np.float32(1.6)
 """What an edge of the scene that is still visible counts against an object."""
-BLUR, BLEED = np.float32([0.15, 0.2])
+BLUR, BLEED = singles(0.15, 0.2)
 """The shares of the residual's slope, in luma and chroma, put down to a blurred outline nearby."""
 PENUMBRA = np.float32(0.13)
 """The share of the scene's light that the soft rim of a shadow may show as an edge."""
@@ -36,8 +36,8 @@ TILE = 8
 TILE_CHANGES = 3
 """How many pixels beyond their tolerance, in every other row, make a tile worth working on."""
 
-_ZERO, _ONE, _DARK = np.float32([0, 1, DARK])
-_NEXT = np.uint64(1)
+_ZERO, _ONE, _DARK = singles(0, 1, DARK)
+_NEXT: Scalar = np.uint64(1)
 
 
 def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array | None:
@@ -53,24 +53,21 @@ def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array
     tiles = _changed_tiles(picture, background, spread, floors, gain)
     if not cv2.countNonZero(tiles):
         return None
-    runs = _runs(cv2.dilate(tiles, _AROUND), *picture.shape[1:])
+    runs = _runs(cv2.dilate(tiles, disc(1)), *picture.shape[1:])
     votes = np.full(picture.shape[1:], -DOUBT, np.float32)
     _vote(picture, background, spread, runs, floors, np.float32(expected.shadow), gain, votes)
     _share(picture, background, spread, runs, floors, np.zeros((2, *votes.shape), "f"), votes)
     return votes
 
 
-_AROUND = np.ones((3, 3), np.uint8)
-
-
 @inlined
-def _luma_tolerance(then: float, unrest: float, floors: float) -> float:
+def _luma_tolerance(then: Scalar, unrest: Scalar, floors: Scalar) -> Scalar:
     return LUMA_FLOOR * floors + LUMA_SHARE * abs(then) + LUMA_SPREADS * unrest
 
 
 @kernel
 def _changed_tiles(
-    picture: Array, background: Array, spread: Array, floors: float, gain: float
+    picture: Array, background: Array, spread: Array, floors: Scalar, gain: Scalar
 ) -> Array:
     _, height, width = picture.shape
     tiles = np.empty((-(-height // TILE), -(-width // TILE)), np.uint8)
@@ -95,7 +92,7 @@ def _changed_tiles(
 
 
 @kernel
-def _runs(tiles: Array, height: int, width: int) -> Array:
+def _runs(tiles: Array, height: Scalar, width: Scalar) -> Array:
     """They leave out the outermost columns, which lack a neighbour."""
     runs, count = np.empty((tiles.size, 4), np.uint64), 0
     for band in range(tiles.shape[0]):
@@ -110,7 +107,7 @@ def _runs(tiles: Array, height: int, width: int) -> Array:
 
 
 @inlined
-def _slopes(picture: Array, channel: int, y: int, x: int) -> tuple[float, float]:
+def _slopes(picture: Array, channel: Scalar, y: Scalar, x: Scalar) -> tuple[Scalar, Scalar]:
     up, down = max(y, _NEXT) - _NEXT, min(y + _NEXT, np.uint64(picture.shape[1] - 1))
     across = picture[channel, y, x + _NEXT] - picture[channel, y, x - _NEXT]
     return across, picture[channel, down, x] - picture[channel, up, x]
@@ -118,8 +115,8 @@ def _slopes(picture: Array, channel: int, y: int, x: int) -> tuple[float, float]
 
 @inlined
 def _chroma_change(
-    picture: Array, background: Array, c: int, y: int, x: int, light: float
-) -> float:
+    picture: Array, background: Array, c: Scalar, y: Scalar, x: Scalar, light: Scalar
+) -> Scalar:
     """Whether or not the camera scales chroma with the light."""
     now, then = picture[c, y, x], background[c, y, x]
     (now_x, now_y), (then_x, then_y) = _slopes(picture, c, y, x), _slopes(background, c, y, x)
@@ -130,7 +127,7 @@ def _chroma_change(
 @kernel
 def _vote(
     picture: Array, background: Array, spread: Array, runs: Array,
-    floors: float, shadow: float, gain: float, votes: Array,
+    floors: Scalar, shadow: Scalar, gain: Scalar, votes: Array,
 ) -> None:  # fmt: skip
     for run in range(len(runs)):
         for y in range(runs[run, 0], runs[run, 1]):
@@ -165,8 +162,8 @@ def _vote(
 
 @inlined
 def _flow(
-    picture: Array, background: Array, y: int, x: int, y0: int, x0: int, room: float
-) -> float:
+    picture: Array, background: Array, y: Scalar, x: Scalar, y0: Scalar, x0: Scalar, room: Scalar
+) -> Scalar:
     """An outline is an edge of the frame that the scene does not have."""
     step = picture[0, y, x] - picture[0, y0, x0]
     step = min(abs(step), abs(step - background[0, y, x] + background[0, y0, x0]))
@@ -177,7 +174,7 @@ def _flow(
 @kernel
 def _share(
     picture: Array, background: Array, spread: Array, runs: Array,
-    floors: float, flows: Array, votes: Array,
+    floors: Scalar, flows: Array, votes: Array,
 ) -> None:  # fmt: skip
     """A recursive edge-preserving filter: right, left, down and up. `flows` comes in as zeros."""
     height, width = np.uint64(votes.shape[0]), np.uint64(votes.shape[1])

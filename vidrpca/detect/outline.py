@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from vidrpca.detect.pictures import stretched
@@ -26,5 +25,5 @@ def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> 
         part = stretched(
             mask[box.y : box.y + box.height, box.x : box.x + box.width], (height, width)
         )
-        full[y : y + height, x : x + width] |= cv2.threshold(part, 127, 255, cv2.THRESH_BINARY)[1]
+        full[y : y + height, x : x + width] |= (part > 127).view(np.uint8) * np.uint8(255)
     return full

@@ -4,7 +4,9 @@ A picture is float32 of shape (3, h, w): luma from 0 to 255, and two chroma chan
 that more light multiplies all three. A region is uint8 of shape (h, w), non-zero inside.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import cv2
 import numba
@@ -12,9 +14,24 @@ import numpy as np
 
 from vidrpca.frames import Array
 
-kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = numba.njit(forceinline=True, fastmath=True, error_model="numpy", no_cpython_wrapper=True)
-"""For a part of a kernel. A cached kernel does not notice an edit to a part in another file."""
+Scalar = Any
+"""A NumPy scalar. Kernels name their number types, since Python's own would widen to 64 bits."""
+
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a part of a kernel."""
+    return numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)
+
+
+def singles(*values: float) -> tuple[Scalar, ...]:
+    return tuple(np.float32(value) for value in values)
+
 
 DARK = 12.0
 """Added to luma before a ratio is taken, so that noise in the dark is no change of light."""

@@ -43,9 +43,10 @@ class Subtractor:
         """
         samples = as_samples("the frame", image)
         height, width = samples.shape[:2]
-        space = "grey" if samples.ndim == 2 else "bgr"
-        layout = PictureFormat(width, height, space, 8 * samples.itemsize).layout
-        frame = Frame((samples,), layout, self._count, self._count / self._fps)
+        format = PictureFormat(
+            width, height, "grey" if samples.ndim == 2 else "bgr", 8 * samples.itemsize
+        )
+        frame = Frame((samples,), format.layout, self._count, self._count / self._fps)
         self._count += 1
         if self._line is None or learningRate >= 1 or self._kind != (samples.shape, samples.dtype):
             painter = Painter(self._settings, ["mask"], (), keep_background=True)

@@ -57,8 +57,11 @@ def _noise(small: Array) -> float:
     return float(np.sort(steps, axis=None)[np.size(steps) // 8]) if steps else 0.0
 
 
-def _support(small: Array, tolerance: float) -> Array:
-    """For each frame and place, how many other frames show the same there."""
+def _support(small: Array, tolerance: float) -> tuple[Array, Array]:
+    """For each frame and place, how many other frames show the same there, and something like it.
+
+    The second decides on water and among leaves, where no two frames are the same.
+    """
     support = np.zeros((len(small), 2, *small.shape[2:]), np.float32)
     for i in range(len(small)):
         for j in range(i):

@@ -58,12 +58,12 @@ class Memory:
         if not where.any():
             return
         around = np.nonzero((grown(where.view(np.uint8), 4) > where) | where.all())
-        inside = (slice(None), *np.nonzero(where))
-        part, level = picture[inside], abs(background[0][around].mean()) + DARK
+        rows, columns = np.nonzero(where)
+        part, level = picture[:, rows, columns], abs(background[0][around].mean()) + DARK
         for slot, column in enumerate(self.pictures):
             gain = (abs(column[0][around].mean()) + DARK) / level
             if any_light or abs(gain - 1) < SAME_LIGHT:
-                column[inside] = gain * part
+                column[:, rows, columns] = gain * part
                 self._samples[slot] = column.ravel()[self.rows]
 
     def take_matrix(self) -> tuple[Array, Array]:

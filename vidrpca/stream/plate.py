@@ -3,6 +3,8 @@
 Light changes smoothly, so a full-size pixel follows the analysed pixels around it by one factor.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -57,7 +59,7 @@ class Plate:
                 1 / np.maximum(reducer.shrink(held) * np.float32(reducer.scale), 1)
                 for held in self._planes
             ]
-        dtype = np.dtype(np.float32) if unrounded else self._dtype
+        dtype: np.dtype[Any] = np.dtype(np.float32) if unrounded else self._dtype
         half, low, high = (0.5, 0, np.iinfo(dtype).max) if dtype.kind == "u" else (0, -3e38, 3e38)
         planes = []
         for i, levels in enumerate(reducer.levels(background)):

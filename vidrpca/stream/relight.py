@@ -33,7 +33,7 @@ class Texture:
         )
         lit = kept > 1.5 * lost
         lit[0] = False
-        regions = lit.view(np.uint8).take(labels)
+        regions = lit.view(np.uint8).take(np.asarray(labels, np.int32))
         return changed if cv2.countNonZero(regions) > WIDESPREAD * regions.size else regions
 
     def lost(self) -> Array:

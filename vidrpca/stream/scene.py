@@ -66,6 +66,7 @@ class Scene:
         self.subspace = Subspace(first_guess[None], self._memory.rows, first_guess)
         self._tenure = Tenure(first_guess.shape[1:], proven=len(views) > 1)
         self._last = views[0]
+        self._light: Light | None = None
         if self._survey(views):
             # Objects and noise show properly only once the survey's lights are in the subspace.
             self.refit(views[0].frame.index)
@@ -151,7 +152,7 @@ class Scene:
             texture = Texture(picture, background)
             lit = texture.lit_regions(changed) > 0
             if lit.any():
-                relit = np.count_nonzero(lit) > RELIT_SHARE * lit.size
+                relit = bool(np.count_nonzero(lit) > RELIT_SHARE * lit.size)
                 # Under a new light, only what was there before is painted out.
                 objects &= ~lit | (self._covered & texture.lost())
                 covered = grown(objects.view(np.uint8), MARGIN).view(bool)

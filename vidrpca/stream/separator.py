@@ -30,7 +30,7 @@ class Separator:
 
     def _exact(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         splits = exact_splits(source, self._settings, log, self._layers, self._unrounded)
-        painter = Painter(self._settings, {"mask"} & set(self._layers), ())
+        painter = Painter(self._settings, ["mask"] if "mask" in self._layers else [], ())
         return with_objects(splits, self._settings, painter, log)
 
     def _streamed(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
