@@ -1,6 +1,7 @@
 """The look ahead in a video file: a few frames over a long span, for the least decoding."""
 
 import bisect
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from vidrpca.media.source import spread
 
 ENOUGH_KEYS = 1 / 3
 """Key frames alone will do if they fall into this share of the span's parts."""
+WHOLE_GROUPS, LEAST_OPENING = 1.5, 0.2
+"""With fewer, but well spread, key frames, about so many groups' worth of frames are decoded."""
 
 
 class _Entry(NamedTuple):
@@ -50,7 +53,7 @@ def _scan(packets: Iterable[tuple[int, float, av.Packet]], end: float) -> Iterat
 
 
 def _choose(entries: list[_Entry], count: int) -> list[_Entry]:
-    """One key frame in each part of the span that has any, or else evenly spaced frames."""
+    """One key frame in each part of the span that has any, or else frames between them too."""
     first, span = entries[0].time, entries[-1].time - entries[0].time
     keys: dict[int, _Entry] = {}
     for entry in entries:
@@ -61,11 +64,20 @@ def _choose(entries: list[_Entry], count: int) -> list[_Entry]:
     widest_gap = max(b - a for a, b in pairwise(edges))
     if len(keys) >= ENOUGH_KEYS * parts and widest_gap <= max(count / 4, 2):
         return list(keys.values())
+    if widest_gap <= count / 3:
+        entries = _openings(entries, max(WHOLE_GROUPS / len(keys), LEAST_OPENING))
     anchors = _anchors(entries)
     pool = anchors if len(anchors) >= count else entries
     times = [entry.time for entry in pool]
     picks = (bisect.bisect_left(times, entries[i].time) for i in spread(len(entries), count))
     return [pool[min(pick, len(pool) - 1)] for pick in picks]
+
+
+def _openings(entries: list[_Entry], share: float) -> list[_Entry]:
+    """The first part of each key frame's group, which can be decoded without the rest."""
+    sizes = Counter(entry.group for entry in entries)
+    starts = {entry.group: entry.place for entry in sorted(entries, key=lambda e: -e.place)}
+    return [e for e in entries if e.place - starts[e.group] < share * sizes[e.group]]
 
 
 def _anchors(entries: list[_Entry]) -> list[_Entry]:
