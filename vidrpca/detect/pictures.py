@@ -18,6 +18,7 @@ Scalar = Any
 """A NumPy scalar. Kernels name their number types, since Python's own would widen to 64 bits."""
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -26,7 +27,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """For a part of a kernel."""
-    return numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)
+    return numba.njit(**_PART, **_OPTIONS)(function)
 
 
 def singles(*values: float) -> tuple[Scalar, ...]:
