@@ -11,8 +11,8 @@ from vidrpca.solvers.device import MOST_GRAM_COLUMNS
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.workspace import Workspace
 
-_MOST_REPAIRS = 3
-_REPAIR_YIELD = 0.75  # the share of the loss from scaling Y that repairs can be hoped to win back
+_MOST_REPAIRS = 5
+_REPAIR_YIELD = 0.87  # the share of the loss from scaling Y that repairs can be hoped to win back
 _OVERSHOOT = 1.6  # clipping undoes part of a repair
 
 

@@ -70,7 +70,7 @@ class Cpu:
 
     def adopt(self, array: Any) -> Array:
         """The array on this device."""
-        return array.get() if on_gpu(array) else np.asarray(array)
+        return np.asarray(array)
 
     def to_host(self, array: Array) -> Array:
         return array
@@ -102,17 +102,13 @@ class Cpu:
             yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
 
 
-def on_gpu(array: Any) -> bool:
-    return hasattr(array, "__cuda_array_interface__")
-
-
 def open_device(name: str) -> Cpu:
     """The device that `name` stands for, or one line on why it cannot be used."""
     if name == "cpu":
         return Cpu()
     if name != "cuda":
         raise ValueError(f"device must be 'cpu' or 'cuda', not {name!r}")
-    raise VidrpcaError("the cuda device is not available in this version")
+    raise VidrpcaError("the cuda device is not available: vidrpca has no GPU back end")
 
 
 def _total(work: Callable[[slice], Any], blocks: list[slice]) -> Any:
