@@ -10,8 +10,8 @@ from vidrpca.frames import Array, Frame, Planes
 
 ANALYSIS_PIXELS = 90_000
 """Larger frames are reduced to about this, so that one set of defaults serves every size."""
-SLACK = 1.25
-"""A picture this near to the analysis size is not worth blurring by one more resampling."""
+SLACK = (0.6, 1.25)
+"""Within these shares of it, a size that halving gives is kept: halving is quick and sharp."""
 MEASUREMENT_RANGE = (40.0, 200.0)
 """The grey levels given to the darkest and brightest parts of a first frame without a white."""
 
@@ -21,9 +21,9 @@ _RGB_TO_YUV = np.array(
 
 
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
-    while height * width > 4 * ANALYSIS_PIXELS / SLACK:
+    while height * width > 4 * ANALYSIS_PIXELS * SLACK[0]:
         height, width = max(height // 2, 1), max(width // 2, 1)
-    if height * width > ANALYSIS_PIXELS * SLACK:
+    if height * width > ANALYSIS_PIXELS * SLACK[1]:
         scale = math.sqrt(ANALYSIS_PIXELS / (height * width))
         height, width = max(round(height * scale), 1), max(round(width * scale), 1)
     return height, width
