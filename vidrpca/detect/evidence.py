@@ -30,6 +30,8 @@ PENUMBRA = np.float32(0.13)
 """The share of the scene's light that the soft rim of a shadow may show as an edge."""
 DOUBT = np.float32(1.1)
 """What every pixel starts out owing."""
+COLOURLESS = 1.35
+"""How much more luma and edges count in a grey picture, where they are all that there is."""
 QUIET = 2.5
 """The spread of luma, in grey levels, beyond which noise is smoothed away first."""
 TILE = 8
@@ -49,6 +51,8 @@ def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array
             np.stack([local_mean(channel, side) for channel in p]) for p in (picture, background)
         )
         spread = spread * np.float32(max(QUIET / expected.noise, 1 / side))
+    if np.abs(background[1:, ::16, ::16]).max() < 2:
+        sensitivity *= COLOURLESS
     floors, gain = contrast(background), np.float32(sensitivity)
     tiles = _changed_tiles(picture, background, spread, floors, gain)
     if not cv2.countNonZero(tiles):

@@ -4,7 +4,7 @@ import numpy as np
 
 from vidrpca.frames import Array, Planes
 from vidrpca.stream.learner import Learner
-from vidrpca.stream.registration import warped
+from vidrpca.stream.poses import warped
 from vidrpca.stream.subspace import Light
 from vidrpca.stream.view import View
 

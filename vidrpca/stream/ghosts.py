@@ -14,7 +14,7 @@ MOST_CUT = 0.22
 FAINT = 16.0
 """Grey levels across a rim, below which it is no outline."""
 DEPTH = 3
-CLEAR_GAIN = 0.85
+CLEAR_GAIN = 0.8
 """A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
 
 

@@ -14,8 +14,8 @@ from vidrpca.stream.backdrop import Backdrop
 from vidrpca.stream.learner import Learner
 from vidrpca.stream.outliers import OutlierFrames
 from vidrpca.stream.painter import Background, Painter, itself
+from vidrpca.stream.poses import warped
 from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.registration import warped
 from vidrpca.stream.shots import ShotTracker
 from vidrpca.stream.subspace import Light
 from vidrpca.stream.survey import founding_views

@@ -10,8 +10,8 @@ import numpy as np
 
 from vidrpca.detect.pictures import inlined, kernel, stretched
 from vidrpca.frames import Array, Planes
+from vidrpca.stream.poses import warped
 from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.registration import warped
 
 SIGHTINGS = 16.0
 """How many uncovered frames the detail is averaged over."""

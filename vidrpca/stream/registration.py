@@ -1,16 +1,15 @@
-"""Where the camera points, measured on textured patches of a reference picture.
-
-A pose is the 2 × 3 similarity that takes reference pixels to frame pixels; None means unmoved.
-"""
+"""Where the camera points, measured on textured patches of a reference picture."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, halved, kernel
+from vidrpca.detect.pictures import kernel
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
+from vidrpca.stream.likeness import Likeness
+from vidrpca.stream.poses import IDENTITY, travel
 
 RADIUS = 5
 GRID = 9
@@ -26,9 +25,6 @@ STILL_SHARE = 0.4
 
 CHANCE, WELL_MATCHED = 0.14, 0.35
 """Shares of the patches: what another view may match by luck, and what only this one does."""
-WIDE_GAP = 4.0
-
-IDENTITY = np.eye(2, 3)
 
 
 class Fix(NamedTuple):
@@ -45,7 +41,7 @@ class Landmarks:
     """The patches of one reference picture."""
 
     def __init__(self, luma: Array) -> None:
-        self._luma = luma
+        self._luma, self._coarse = luma, Likeness(luma)
         self._points = _textured_points(luma)
         self._few = self._points[:: 1 + len(self._points) // 20].copy()
 
@@ -59,16 +55,17 @@ class Landmarks:
         if guess is None and (matched := self._resting_share(luma)) > 0.6:
             return Fix(None, matched)
         fix = self._refine(luma, guess)
-        if fix.matched < (0.5 if fix.pose is not None else 0.2):
-            fix = max(fix, self._refine(luma, self._coarse_pose(luma)), key=lambda f: f.matched)
-        # Patches on water or in noise match nothing, or drift. The coarse picture then decides.
-        if fix.matched < (WELL_MATCHED if guess is None else CHANCE) and self._resembles(luma):
-            return Fix(None, max(fix.matched, (CHANCE + WELL_MATCHED) / 2))
+        if fix.matched >= (0.5 if fix.pose is not None else WELL_MATCHED):
+            return fix
+        coarse = self._coarse.shift(luma)
+        fix = max(fix, self._refine(luma, coarse), key=lambda fix: fix.matched)
+        if fix.matched >= WELL_MATCHED:
+            return fix
+        # Patches are lost in blur and noise, and drift on water. The whole picture then decides.
+        pose = self._coarse.best(luma, [pose for pose in (fix.pose, coarse) if pose is not None])
+        if self._coarse.resembles(luma, pose):
+            return Fix(pose, max(fix.matched, (CHANCE + WELL_MATCHED) / 2))
         return fix
-
-    def _resembles(self, luma: Array) -> bool:
-        ratio = _thumbnail(luma) - _thumbnail(self._luma)
-        return bool(np.mean(np.abs(ratio - np.median(ratio)) < 0.06) > 0.65)
 
     def _resting_share(self, luma: Array) -> float:
         """A quick look at a few patches, which settles it for most frames of most cameras."""
@@ -95,69 +92,6 @@ class Landmarks:
             return Fix(None, 0.0)
         moved = travel(pose, luma.shape) > 2 * STILL
         return Fix(pose if moved else None, agree.sum() / len(seen))
-
-    def _coarse_pose(self, luma: Array) -> Array:
-        reference, frame = halved(self._luma), halved(luma)
-        window = cv2.createHanningWindow(frame.shape[::-1], cv2.CV_32F)
-        (x, y), _ = cv2.phaseCorrelate(reference, frame, window)
-        return np.array([[1, 0, 2 * x], [0, 1, 2 * y]], np.float64)
-
-
-def corner_moves(pose: Array | None, shape: tuple[int, ...]) -> Array:
-    """How the pose moves the picture's four corners, in pixels: (4, 2)."""
-    if pose is None:
-        return np.zeros((4, 2))
-    height, width = shape[-2:]
-    corners = np.array([[0, 0, 1], [width, 0, 1], [0, height, 1], [width, height, 1]])
-    return corners @ (pose - IDENTITY).T
-
-
-def travel(pose: Array | None, shape: tuple[int, ...]) -> float:
-    return 0.0 if pose is None else float(np.abs(corner_moves(pose, shape)).max())
-
-
-def warped(
-    plane: Array,
-    pose: Array | None,
-    shape: tuple[int, ...],
-    *,
-    back: bool,
-    beyond: Array | None = None,
-) -> Array:
-    """A plane of any size moved into the reference's position, or `back` into the frame's.
-
-    `shape` is that of the pictures on which the pose was measured. What the plane does not
-    reach repeats its edge, or comes from `beyond` if that is given and the gap is wide.
-    """
-    if pose is None:
-        return plane
-    height, width = plane.shape[:2]
-    scale = np.array([width / shape[-1], height / shape[-2]])
-    linear = pose[:, :2] * scale[:, None] / scale
-    matrix = np.column_stack([linear, pose[:, 2] * scale])
-    flags = cv2.INTER_LINEAR | (0 if back else cv2.WARP_INVERSE_MAP)
-    if beyond is not None and travel(pose, shape) > WIDE_GAP:
-        canvas = beyond.astype(plane.dtype)
-        return cv2.warpAffine(plane, matrix, (width, height), canvas, flags, cv2.BORDER_TRANSPARENT)
-    return cv2.warpAffine(
-        plane, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
-
-
-def aligned(picture: Array, pose: Array | None) -> Array:
-    if pose is None:
-        return picture
-    return np.stack([warped(channel, pose, picture.shape, back=False) for channel in picture])
-
-
-def unseen(pose: Array, shape: tuple[int, ...]) -> Array:
-    """The part of the reference that a frame with this pose does not show: bool (h, w)."""
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(np.ones(shape[-2:], np.uint8), pose, shape[:-3:-1], flags=flags) == 0
-
-
-def _thumbnail(luma: Array) -> Array:
-    return np.log(np.maximum(halved(halved(halved(halved(luma)))), 0) + DARK)
 
 
 def _textured_points(luma: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidrpca.detect.pictures import distance, grown, local_mean, replaced
+from vidrpca.detect.pictures import DARK, distance, grown, local_mean, replaced
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
 from vidrpca.detect.tolerances import Expectation, contrast
@@ -17,7 +17,6 @@ from vidrpca.stream.ghosts import judge
 from vidrpca.stream.lift import lift
 from vidrpca.stream.memory import Memory
 from vidrpca.stream.relight import Texture
-from vidrpca.stream.shots import Look
 from vidrpca.stream.spread import Spread
 from vidrpca.stream.subspace import Light, Subspace
 from vidrpca.stream.tenure import Tenure
@@ -67,6 +66,7 @@ class Scene:
         self._tenure = Tenure(first_guess.shape[1:], proven=len(views) > 1)
         self._last = views[0]
         self._light: Light | None = None
+        self._level = DARK
         if self._survey(views):
             # Objects and noise show properly only once the survey's lights are in the subspace.
             self.refit(views[0].frame.index)
@@ -92,16 +92,15 @@ class Scene:
 
     def learn(self, view: View, light: Light) -> Lesson:
         """Make a column of the view, and let it overrule ghosts and what was hidden too long."""
-        last = self._last
+        last, level = self._last, self._level
         column = self._remember(view, light, view.frame.time)
         luma, chroma = self._spread.levels
         calm = AT_REST * contrast(column.background) + 3 * (luma + chroma)
-        step = Look.of(view.raw).brightness / Look.of(last.raw).brightness - 1
         self._tenure.advance(
             max(view.frame.time - last.frame.time, 0),
             self._covered,
             local_mean(column.stirred, 3) < calm,
-            relit=column.relit or (abs(step) > LIGHT_STEP and light.misfit < 0.1),
+            relit=column.relit or abs(self._level / level - 1) > LIGHT_STEP,
         )
         overruled = self._overrule(view.picture, column)
         return Lesson(~self._covered, overruled, column.relit)
@@ -142,6 +141,7 @@ class Scene:
 
     def _remember(self, view: View, light: Light, time: float) -> _Column:
         background = self.subspace.render(light)
+        self._level = float(np.abs(light.samples).mean()) + DARK
         picture = view.completed(background)
         stirred, self._last = distance(picture, self._last.picture), view
         changed = changed_regions(picture, background, self._spread.levels, stirred)

@@ -7,7 +7,8 @@ import numpy as np
 from vidrpca.detect.pictures import DARK
 from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
-from vidrpca.stream.registration import CHANCE, WELL_MATCHED, Fix, Landmarks, corner_moves, travel
+from vidrpca.stream.poses import corner_moves, travel
+from vidrpca.stream.registration import CHANCE, WELL_MATCHED, Fix, Landmarks
 from vidrpca.stream.view import View
 
 REACH = 0.08

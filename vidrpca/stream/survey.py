@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from vidrpca.frames import SURVEY_FRAMES, Frame
+from vidrpca.stream.poses import travel
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import CHANCE, Landmarks
-from vidrpca.stream.shots import REACH, Look, travel
+from vidrpca.stream.shots import REACH, Look
 from vidrpca.stream.view import View
 
 ENOUGH = 10

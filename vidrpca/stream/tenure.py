@@ -31,8 +31,8 @@ class Tenure:
         self._came_with_light &= covered
         elapsed = np.float32(seconds)
         self._shown_for += elapsed * ~covered
-        self._covered_for = (self._covered_for + elapsed) * covered
-        self._resting_for = (self._resting_for + elapsed) * at_rest
+        self._resting_for = (self._resting_for + elapsed) * (at_rest & (self._covered_for > 0))
+        self._covered_for = (self._covered_for + max(elapsed, np.float32(1e-3))) * covered
 
     @property
     def resting(self) -> Array:

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from vidrpca.detect.pictures import replaced
 from vidrpca.frames import Array, Frame
+from vidrpca.stream.poses import aligned, unseen
 from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.registration import aligned, unseen
 
 
 class View:
