@@ -45,7 +45,7 @@ RENDERED_FRAMES = 150
 HD = ("720p", "1080p")
 PSNR_STEP = 7
 """PSNR is taken on every so many frames."""
-SUBSENSE_FRAMES = 300
+SUBSENSE_FRAMES = {"240p": 300, "720p": 25}
 WARM_UP_CALLS = 25
 
 
@@ -108,15 +108,16 @@ def events(bench: Bench) -> None:
 
 
 def masks(bench: Bench) -> None:
-    figure, clip = "Masks a second against SuBSENSE, 240p", bench.clip("240p")
-    ours = inputs.frame_count(clip) / bench.only("--mask", "mask.mkv", clip).seconds
-    if not bench.args.pybgs:
-        show(figure, "no peer", detail=f"{ours:.0f}; give --pybgs")
-        return
-    script = Path(baselines.__file__).with_name("subsense.py")
-    peer = float(run([bench.args.pybgs, script, clip, str(SUBSENSE_FRAMES)]).stdout.split()[-1])
-    detail = f"{ours:.0f} (whole process) against {peer:.1f} (its apply alone)"
-    at_least(figure, ours / peer, 30, detail=detail)
+    for name, frames in SUBSENSE_FRAMES.items():
+        figure, clip = f"Masks a second against SuBSENSE, {name}", bench.clip(name)
+        ours = inputs.frame_count(clip) / bench.only("--mask", "mask.mkv", clip).seconds
+        if not bench.args.pybgs:
+            show(figure, "no peer", detail=f"{ours:.0f}; give --pybgs")
+            continue
+        script = Path(baselines.__file__).with_name("subsense.py")
+        peer = float(run([bench.args.pybgs, script, clip, str(frames)]).stdout.split()[-1])
+        detail = f"{ours:.0f} (whole process) against {peer:.1f} (its apply alone)"
+        at_least(figure, ours / peer, 30, detail=detail)
 
 
 def subtractor(bench: Bench) -> None:
