@@ -143,3 +143,13 @@ def test_the_controls_choose_what_is_found():
     assert boxes(min_area=walker.width * walker.height) == [car]
     assert boxes(roi=np.array([[1, 0]])) == [walker]
     assert boxes(sensitivity=0.02) == []
+
+
+def test_a_distant_walker_three_pixels_wide_is_found():
+    def walker(i, picture):
+        return cv2.rectangle(picture.copy(), (40 + i, 125, 3, 10), (200, 30, 30), cv2.FILLED)
+
+    result = film(replace(STREET, seconds=4, actors=[]), edit=walker)
+    assert [split.boxes for split in result.splits[10:]] == [
+        ((40 + i, 125, 3, 10),) for i in range(10, 40)
+    ]

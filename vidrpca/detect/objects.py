@@ -19,7 +19,9 @@ CLEAR = 0.8
 LEAST_AREA = 14.0
 """In analysed pixels, unless the user names an area."""
 THINNEST = 3.5
-"""The mean width, in analysed pixels, below which a new region is a streak of rain or a rim."""
+"""The mean width, in analysed pixels, below which a new region may be a streak of rain."""
+THIN_FRAMES = 4
+"""Rain is elsewhere in each frame. A thin region that stays for this many is a distant object."""
 RESTLESS = 2.0
 """How many times the noise a spread must be for its place to count as swaying."""
 LEAST_COVER = 0.48
@@ -59,6 +61,8 @@ class ObjectFinder:
         self, settings: Settings, shape: tuple[int, int], frame_shape: tuple[int, int]
     ) -> None:
         self.nothing = self._last = Objects(np.zeros(shape, np.uint8), [])
+        self._thin: list[tuple[Box, int]] = []
+        self._thin_before = self._thin
         self._least_area = LEAST_AREA
         if settings.min_area is not None:
             self._least_area = settings.min_area * shape[0] * shape[1] / np.prod(frame_shape)
@@ -67,6 +71,7 @@ class ObjectFinder:
             self._unwatched = stretched((np.asarray(settings.roi) != 0).astype("f"), shape) < 0.5
 
     def find(self, evidence: Array | None, context: Context) -> Objects:
+        self._thin_before, self._thin = self._thin, []
         if evidence is None:
             self._last = self.nothing
             return self._last
@@ -93,13 +98,24 @@ class ObjectFinder:
             return False
         if cv2.countNonZero(self._last.mask[inside(box)]) > area / 4:
             return True
-        if peak < CLEAR or area < THINNEST * max(box.width, box.height):
+        if peak < CLEAR:
+            return False
+        if area < THINNEST * max(box.width, box.height) and not self._persists(box):
             return False
         picture, (background, spread, noise, _), lumas, _ = context
         restless = cv2.minMaxLoc(spread[0][inside(box, SWAY)])[1] > RESTLESS * (noise + 1)
         if restless and is_sway(picture, background, box, evidence):
             return False
         return box.height > LETTER_HEIGHT * len(evidence) or _keeps_moving(lumas, spread[0], box)
+
+    def _persists(self, box: Box) -> bool:
+        earlier = (frames for other, frames in self._thin_before if _nearly_same(box, other))
+        self._thin.append((box, frames := 1 + max(earlier, default=0)))
+        return frames >= THIN_FRAMES
+
+
+def _nearly_same(first: Box, second: Box) -> bool:
+    return all(abs(a - b) <= 3 for a, b in zip(first, second, strict=True))
 
 
 @kernel
