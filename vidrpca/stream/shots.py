@@ -73,7 +73,7 @@ class ShotTracker:
         fix = self._landmarks.locate(view.raw[0], self._fix.pose)
         alike = self._look.allows(look, self._landmarks)
         if not (alike and self._holds(fix, view)):
-            self._search(view, alike, log)
+            self._search(view, fix, alike, log)
             return
         if self._absence is not None and now - self._absence.start > SETTLING:
             self.finish(now, log)
@@ -107,20 +107,27 @@ class ShotTracker:
         self._fix = fix
 
     def _holds(self, fix: Fix, view: View) -> bool:
+        absence = self._absence
+        near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
+        if absence is not None and absence.strayed:
+            # Only a jolt comes straight back. Later, a row of like windows may pass for the view.
+            return near and fix.matched >= WELL_MATCHED and view.frame.time - absence.start < GRACE
         if fix.follows(self._fix):
-            leaving = self._absence is not None and self._absence.moved
-            return travel(fix.pose, view.raw.shape) < REACH / (1 + leaving) * view.raw.shape[2]
+            return near
         # Objects and dusk hide the landmarks one by one; a cut or a pan takes them all at once.
         gradual = self._fix.pose is None and self._fix.matched < WELL_MATCHED
         recent = view.frame.time - self._recognised_at < LONGEST_COVER
         return gradual and recent and self._absence is None
 
-    def _search(self, view: View, alike: bool, log: RunLog) -> None:
+    def _search(self, view: View, fix: Fix, alike: bool, log: RunLog) -> None:
         if self._absence is None:
             self._absence = _Absence(view)
         else:
             self._absence.add(view)
         absence = self._absence
+        absence.strayed |= (
+            alike and fix.matched >= WELL_MATCHED and absence.start == view.frame.time
+        )
         brief = view.frame.time - absence.start < GRACE
         if alike and brief and len(absence.doubtful) < SETTLING_FRAMES[1]:
             view.place(self._shot, self._fix.pose, sure=False)
@@ -150,6 +157,8 @@ class _Absence:
         self.start = first.frame.time
         self.candidate = _Candidate(first)
         self.doubtful: list[View] = []
+        self.strayed = False
+        """Whether the view was last seen going out of reach, rather than just vanishing."""
         self.moved = False
 
     def add(self, view: View) -> None:
