@@ -139,8 +139,9 @@ def subtractor(bench: Bench) -> None:
 
 
 def cores(bench: Bench) -> None:
-    one, two = (run(bench.main_job(bench.clip("720p")), cores=count) for count in (1, 2))
-    _faster("Two cores against one, 720p", two, one, 1.7)
+    for name in HD:
+        one, two = (run(bench.main_job(bench.clip(name)), cores=count) for count in (1, 2))
+        _faster(f"Two cores against one, {name}", two, one, 1.7)
 
 
 def length(bench: Bench) -> None:
