@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from vidrpca.frames import SURVEY_FRAMES, Frame
+from vidrpca.stream.likeness import Likeness
 from vidrpca.stream.poses import travel
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import CHANCE, Landmarks
 from vidrpca.stream.shots import REACH, Look
 from vidrpca.stream.view import View
 
+GAP = 3
 ENOUGH = 10
 """With fewer frames than this from the survey, those that are held make up the number."""
 
@@ -18,13 +20,20 @@ def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reduc
     first = held[0]
     landmarks, look = Landmarks(first.picture[0]), Look.of(first.raw)
     views = {first.frame.time: first}
+    likeness, gap, longest_gap = Likeness(first.picture[0]), 0, 0
     for frame in future:
         if frame.time <= first.frame.time or len(views) == SURVEY_FRAMES:
             continue
         view = View(frame, reducer)
         fix = landmarks.locate(view.raw[0])
         near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
-        if fix.matched > CHANCE and near and look.allows(Look.of(view.raw), landmarks):
+        alike = fix.matched > CHANCE and near and look.allows(Look.of(view.raw), landmarks)
+        # After a gap the camera may have turned, and a row of like windows can fool the patches.
+        if alike and longest_gap >= GAP:
+            alike = likeness.resembles(view.raw[0], fix.pose)
+        gap = 0 if alike else gap + 1
+        longest_gap = max(longest_gap, gap)
+        if alike:
             view.place(first.shot, fix.pose)
             view.picture = view.completed(first.picture)
             views[frame.time] = view
