@@ -17,7 +17,8 @@ from vidrpca.solvers.workspace import Workspace
 
 _RELAXATION = 1.7
 _FIRST_CHECK_COLD, _FIRST_CHECK_WARM = 6, 3
-_BEST_BALANCE = 0.1  # measured on faces, video and planted problems; the optimum is broad
+_BEST_BALANCE = (0.1, 0.4)  # measured on faces, video and planted problems; the optimum is broad
+_SLOW_AFTER = 30  # iterations, from which a solve does better with a balance that rises
 _RHO_STEPS = (1 / 3, 2.0)  # the most that ρ falls or rises between checks
 _ADAPTIVE_ITERATIONS = 100  # after these ρ's steps die away, so that it settles
 _RHO_RANGE = 1e3
@@ -103,7 +104,9 @@ class Engine:
         needed = math.log(proof.hope / tol) / max(rate, 3 / self.iterations)
         self._wait = int(min(max(needed, 3), 8 + self.iterations // 6))
         self._last_gap = proof.hope
-        factor = min(max((proof.balance / _BEST_BALANCE) ** 0.4, _RHO_STEPS[0]), _RHO_STEPS[1])
+        least, most = _BEST_BALANCE
+        balance = min(least * max(self.iterations / _SLOW_AFTER, 1) ** 2, most)
+        factor = min(max((proof.balance / balance) ** 0.4, _RHO_STEPS[0]), _RHO_STEPS[1])
         moved = self.rho * factor / self._first_rho
         factor *= min(max(moved, 1 / _RHO_RANGE), _RHO_RANGE) / moved
         damping = min(1, _ADAPTIVE_ITERATIONS / self.iterations)
