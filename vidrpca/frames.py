@@ -72,7 +72,8 @@ class Box(NamedTuple):
     height: int
 
 
-Layer = Literal["background", "foreground", "mask", "denoised"]
+Layer = Literal["background", "foreground", "mask", "denoised", "boxes"]
+"""`boxes` stands for a split's boxes and coverage, which only an exact run ever leaves out."""
 
 
 @dataclass

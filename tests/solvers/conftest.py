@@ -2,7 +2,8 @@ import functools
 
 import pytest
 
-from vidrpca.solvers import solve
+from vidrpca.errors import VidrpcaError
+from vidrpca.solvers import open_device, solve
 
 MODELS = {
     "sqrt": ("sqrt-pcp", {}),
@@ -14,9 +15,12 @@ MODELS = {
 }
 
 
-@pytest.fixture(scope="session", params=["cpu"])
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
 def device(request):
-    """Every back end must pass the tests that ask for this."""
+    try:
+        open_device(request.param)
+    except VidrpcaError as error:
+        pytest.skip(str(error))
     return request.param
 
 

@@ -1,5 +1,7 @@
 """Default weights, bad arguments and devices."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -62,6 +64,20 @@ def test_a_warm_start_must_fit():
             earlier.carried(columns)
 
 
-def test_cuda_is_refused():
-    with pytest.raises(VidrpcaError, match="no GPU back end"):
+def test_cuda_without_cupy_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(VidrpcaError, match=r"vidrpca\[gpu\]"):
         pcp(MATRIX, device="cuda")
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+@pytest.mark.parametrize("where", [None, "cpu", "cuda"])
+def test_cupy_arrays_come_back_as_cupy_arrays(device, where):
+    import cupy
+
+    on_host = outlier_pursuit(MATRIX.T, tol=1e-9)
+    result = outlier_pursuit(cupy.asarray(MATRIX).T, tol=1e-9, device=where, warm_start=on_host)
+    for name in "low_rank", "sparse", "noise", "dual", "scores", "basis", "outliers":
+        assert isinstance(getattr(result, name), cupy.ndarray)
+    np.testing.assert_allclose(result.low_rank.get(), on_host.low_rank, atol=1e-3)
+    assert result.diagnostics() == pytest.approx(on_host.diagnostics(), rel=1e-2)

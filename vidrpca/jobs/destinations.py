@@ -64,6 +64,8 @@ def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
     for destination in destinations(job):
         if destination.kind == "preview":
             layers |= {"background", "foreground"}
+        elif destination.kind == "events":
+            layers.add("boxes")
         elif destination.kind in get_args(Layer):
             layer = cast(Layer, destination.kind)
             layers.add(layer)

@@ -82,7 +82,7 @@ class SinkMaker:
         if format.space == "yuv" and is_cut_out(destination, self._job.settings):
             rgb = PictureFormat(format.width, format.height, "rgb")
             return partial(_objects, format), replace(track, format=rgb)
-        if kind == "background" and track.quality.is_tuned:
+        if kind == "background" and track.quality.is_tuned and not self._job.settings.exact:
             track = replace(track, threads=1)  # lets the writer repeat a picture for nothing
         return attrgetter(kind), track
 

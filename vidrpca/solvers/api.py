@@ -6,7 +6,7 @@ All four take:
 - `tol`: the relative duality gap at which to stop.
 - `max_iterations`: reaching it gives a `ConvergenceWarning` and the result so far.
 - `warm_start`: an earlier result of the same shape, or its `carried(columns)`.
-- `device`: "cpu", the only back end.
+- `device`: "cpu" or "cuda"; by default where D is. The result's arrays are of D's kind.
 
 The entry-wise models also take `observed`, which is false for missing entries. Below, n₁ and n₂
 are D's longer and shorter side, and p is the share of entries observed.

@@ -70,7 +70,7 @@ class Cpu:
 
     def adopt(self, array: Any) -> Array:
         """The array on this device."""
-        return np.asarray(array)
+        return array.get() if on_gpu(array) else np.asarray(array)
 
     def to_host(self, array: Array) -> Array:
         return array
@@ -102,13 +102,27 @@ class Cpu:
             yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
 
 
+def on_gpu(array: Any) -> bool:
+    return hasattr(array, "__cuda_array_interface__")
+
+
 def open_device(name: str) -> Cpu:
     """The device that `name` stands for, or one line on why it cannot be used."""
     if name == "cpu":
         return Cpu()
     if name != "cuda":
         raise ValueError(f"device must be 'cpu' or 'cuda', not {name!r}")
-    raise VidrpcaError("the cuda device is not available: vidrpca has no GPU back end")
+    try:
+        import cupy
+
+        cupy.cuda.runtime.getDeviceCount()
+    except ImportError as error:
+        raise VidrpcaError("the cuda device needs CuPy, from vidrpca's gpu extra") from error
+    except RuntimeError as error:
+        raise VidrpcaError(f"the cuda device found no usable GPU: {error}") from error
+    from vidrpca.solvers.gpu import Gpu
+
+    return Gpu()
 
 
 def _total(work: Callable[[slice], Any], blocks: list[slice]) -> Any:

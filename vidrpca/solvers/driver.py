@@ -1,10 +1,13 @@
 """From a posed problem and a model to a result."""
 
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from vidrpca.solvers.certificate import Certificate
+from vidrpca.solvers.device import on_gpu, open_device
 from vidrpca.solvers.engine import Engine
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.outliers import with_outliers
@@ -56,7 +59,16 @@ def decompose(
         weights=weights,
         rho=engine.rho / problem.unit,
     )
-    return result if model.entrywise else with_outliers(result, problem)
+    return _delivered(result if model.entrywise else with_outliers(result, problem), problem)
+
+
+def _delivered(result: Decomposition, problem: Problem) -> Decomposition:
+    """The result with its arrays where D was."""
+    if problem.from_gpu == on_gpu(problem.data):
+        return result
+    move = open_device("cuda").adopt if problem.from_gpu else problem.device.to_host
+    arrays: dict[str, Any] = {k: move(v) for k, v in vars(result).items() if getattr(v, "ndim", 0)}
+    return replace(result, **arrays)
 
 
 def _split_residual(work: Workspace, noise_bound: float, proof: Certificate, unit: float) -> None:

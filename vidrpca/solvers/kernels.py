@@ -1,7 +1,7 @@
 """The element-wise work of an iteration: each formula once, and the CPU's loops over them.
 
-A formula is one expression without literals, so it keeps its arguments' precision.
-`seen` weighs each entry of X: 0 for a missing one, or its column's shrinkage.
+A formula is one expression without literals, so it keeps its arguments' precision and is also
+valid CUDA C. `seen` weighs each entry of X: 0 for a missing one, or its column's shrinkage.
 """
 
 from typing import Any

@@ -8,7 +8,7 @@ import numpy as np
 
 from vidrpca.frames import Array
 from vidrpca.solvers.certificate import rounding
-from vidrpca.solvers.device import Cpu, open_device
+from vidrpca.solvers.device import Cpu, on_gpu, open_device
 
 _SAFE_EXPONENT = 30  # squares and their sums stay far inside float32's range
 _ROUNDING_SHARE = 0.2  # of the tolerance, beyond which float32 will not do
@@ -27,6 +27,8 @@ class Problem:
     unit: float
     peak: float
     """The largest magnitude in `data`."""
+    from_gpu: bool
+    """Whether D was a CuPy array, as the result's arrays then are."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,11 +43,11 @@ class Problem:
 def pose(matrix: Any, observed: Any, tol: float, device: str | None) -> Problem:
     """Check the input. Copies it only if its type, order, scale or missing entries require."""
     require_positive(tol=tol)
-    processor = open_device(device or "cpu")
+    processor = open_device(device or ("cuda" if on_gpu(matrix) else "cpu"))
     xp = processor.xp
     if isinstance(matrix, np.ma.MaskedArray):
         raise ValueError("D is a masked array: pass D.data, and ~D.mask as observed")
-    data = np.asarray(matrix)
+    data = matrix if on_gpu(matrix) else np.asarray(matrix)
     if data.dtype.kind not in "biuf":
         raise ValueError(f"D must hold real numbers, not {data.dtype}")
     if data.ndim != 2 or not data.size:
@@ -65,7 +67,7 @@ def pose(matrix: Any, observed: Any, tol: float, device: str | None) -> Problem:
     exponent = math.frexp(peak)[1] - 1
     unit = 2.0**exponent if abs(exponent) > _SAFE_EXPONENT else 1.0
     data = data if unit == 1 else data / unit
-    return Problem(processor, data, seen, share, transposed, unit, peak / unit)
+    return Problem(processor, data, seen, share, transposed, unit, peak / unit, on_gpu(matrix))
 
 
 def working_type(dtype: Any, columns: int, tol: float) -> np.dtype[Any]:

@@ -11,7 +11,7 @@ from vidrpca.frames import Array, Frame, Layer, Planes, Split
 from vidrpca.runlog import RunLog, WindowRecord
 from vidrpca.settings import Settings
 from vidrpca.solvers import TOL, ConvergenceWarning, Decomposition, WarmStart, solve
-from vidrpca.solvers.device import open_device
+from vidrpca.solvers.device import Cpu, open_device
 from vidrpca.solvers.problem import working_type
 from vidrpca.stream.outliers import OutlierFrames
 from vidrpca.stream.reduction import Reducer
@@ -64,11 +64,12 @@ def _judged(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame]:
 
 def _too_large(frame: Frame, settings: Settings, fitting: int) -> str:
     height, width = frame.planes[0].shape[:2]
+    memory = "memory" if settings.device == "cpu" else "GPU or main memory"
     scale = max(int(100 * (max(fitting, 0.5) / settings.window) ** 0.5), 1) / 100
     smaller = f"--window {fitting} or " if fitting > 1 else ""
     return (
         f"an exact window of {settings.window} frames of {width}×{height} does not fit in the free "
-        f"memory; {smaller}--scale {scale:g} would"
+        f"{memory}; {smaller}--scale {scale:g} would"
     )
 
 
@@ -94,7 +95,8 @@ class _WindowSolver:
         inside = _SOLVER_MATRICES * real + dtype.itemsize
         if self.settings.method == "outlier-pursuit":
             inside += real  # its basis
-        room = self._device.free_bytes() / (outside + inside)
+        room = Cpu().free_bytes() / (outside + inside * (self.settings.device == "cpu"))
+        room = min(room, self._device.free_bytes() / (inside + pictures))
         return int(np.clip(_HEADROOM * room / samples - _WARM_COLUMNS, 0, self.settings.window))
 
     def splits(self, frames: list[Frame]) -> Iterator[Split]:

@@ -30,6 +30,8 @@ class Separator:
 
     def _exact(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         splits = exact_splits(source, self._settings, log, self._layers, self._unrounded)
+        if not {"mask", "boxes"} & set(self._layers):
+            return splits
         painter = Painter(self._settings, ["mask"] if "mask" in self._layers else [], ())
         return with_objects(splits, self._settings, painter, log)
 
