@@ -123,7 +123,7 @@ def main() -> None:
     matrix = luma(args.data / CLIP, 0, 64)
     matrix = np.ascontiguousarray(matrix[::20]) if args.quick else matrix
     work = {
-        "speed": lambda: speed(matrix, 20 if args.quick else 100),
+        "speed": lambda: speed(matrix, 20 if args.quick else 150),
         "traffic": lambda: traffic(matrix),
         "gaps": lambda: gaps(matrix),
         "commands": lambda: commands(args.data / CLIP),

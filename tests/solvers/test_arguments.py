@@ -66,7 +66,7 @@ def test_a_warm_start_must_fit():
 
 def test_cuda_without_cupy_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(VidrpcaError, match=r"vidrpca\[gpu\]"):
+    with pytest.raises(VidrpcaError, match="gpu extra"):
         pcp(MATRIX, device="cuda")
 
 
