@@ -153,3 +153,25 @@ def test_a_distant_walker_three_pixels_wide_is_found():
     assert [split.boxes for split in result.splits[10:]] == [
         ((40 + i, 125, 3, 10),) for i in range(10, 40)
     ]
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_dark_rippling_water_is_neither_an_object_nor_a_camera_move(live):
+    random = np.random.default_rng(0)
+
+    def lake(_, picture):
+        ripples = cv2.resize(random.normal(110, 25, (60, 80)), (320, 120)).clip(0, 255)
+        picture = cv2.blur(picture, (25, 25))
+        picture[60:] = ripples[..., None]
+        return picture // 3
+
+    result = film(replace(STREET, actors=[]), edit=lake, live=live)
+    assert not result.log.camera_moves
+    assert not result.log.cuts
+    assert result.marked(5) == 0
+
+
+def test_passing_objects_leave_nothing_behind_while_the_exposure_hunts():
+    result = film(replace(STREET, effects=[scenes.AutoExposure(every=1)]))
+    for shot, split in result.between(0, 10):
+        assert cv2.blur(cv2.absdiff(split.background[0], shot.background), (5, 5)).max() < 25

@@ -11,6 +11,7 @@ from vidrpca.stream.shots import REACH, Look
 from vidrpca.stream.view import View
 
 GAP = 3
+"""So many unrecognised frames in a row may mean that the shot is over."""
 ENOUGH = 10
 """With fewer frames than this from the survey, those that are held make up the number."""
 
