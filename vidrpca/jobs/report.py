@@ -22,7 +22,7 @@ def run_warnings(source: Source, log: RunLog) -> list[str]:
         lines.append(f"a new background starts after a cut or a new view at {_some(times)}")
     if log.camera_moves:
         spans = [f"from {start:.1f} to {end:.1f} s" for start, end in log.camera_moves]
-        lines.append(f"the camera moves (pan or zoom) {_some(spans)}; no objects are marked there")
+        lines.append(f"the camera moves (pan or zoom) {_some(spans)}; objects may be missed there")
     return lines
 
 
