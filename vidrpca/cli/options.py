@@ -122,7 +122,7 @@ def add_solver_options(parser: argparse.ArgumentParser) -> None:
         metavar="FRAMES",
         help=f"frames between solves (default {Settings.window})",
     )
-    add("--device", choices=("cpu", "cuda"), help="where to solve (default cpu)")
+    add("--device", choices=("cpu", "cuda"), help="where --exact solves (default cpu)")
 
 
 def add_encoder_options(parser: argparse.ArgumentParser) -> None:
