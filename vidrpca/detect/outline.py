@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from vidrpca.detect.pictures import stretched
+from vidrpca.detect.regions import inside
 from vidrpca.frames import Array, Box
 
 
-def enlarged_box(box: Box, small: tuple[int, ...], full: tuple[int, ...]) -> Box:
-    left, top = box.x * full[1] // small[1], box.y * full[0] // small[0]
-    right = -(-(box.x + box.width) * full[1] // small[1])
-    bottom = -(-(box.y + box.height) * full[0] // small[0])
+def scaled_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
+    """A box of a plane of shape `old`, in a plane of shape `new`, rounded outwards."""
+    left, top = box.x * new[1] // old[1], box.y * new[0] // old[0]
+    right = -(-(box.x + box.width) * new[1] // old[1])
+    bottom = -(-(box.y + box.height) * new[0] // old[0])
     return Box(left, top, right - left, bottom - top)
 
 
@@ -21,9 +23,6 @@ def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> 
         return mask
     full = np.zeros(shape, np.uint8)
     for box in boxes:
-        x, y, width, height = enlarged_box(box, mask.shape, shape)
-        part = stretched(
-            mask[box.y : box.y + box.height, box.x : box.x + box.width], (height, width)
-        )
-        full[y : y + height, x : x + width] |= (part > 127).view(np.uint8) * np.uint8(255)
+        target = full[inside(scaled_box(box, mask.shape, shape))]
+        target |= (stretched(mask[inside(box)], target.shape) > 127).view(np.uint8) * np.uint8(255)
     return full

@@ -33,12 +33,10 @@ class WindowSolver:
                 tol=self._settings.tol or GAP,
                 warm_start=None if self._last is None else self._last.carried(earlier),
             )
-        low_rank = result.low_rank.astype(np.float64)
-        energies, vectors = np.linalg.eigh(low_rank.T @ low_rank)
-        visible = np.count_nonzero(energies > FAINTEST**2 * matrix.size)
+        visible = np.count_nonzero(result.singular_values**2 > FAINTEST**2 * matrix.size)
         rank = min(int(visible), MOST_COMPONENTS)
         columns = matrix.shape[1]
-        vectors = vectors[:, ::-1][:, :rank] if rank else np.full((columns, 1), columns**-0.5)
+        vectors = result.right_vectors[:, :rank] if rank else np.full((columns, 1), columns**-0.5)
         record = WindowRecord(
             first_frame, len(matrix), columns, vectors.shape[1], result.iterations, result.gap
         )

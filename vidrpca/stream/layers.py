@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from vidrpca.detect.events import enclosing
+from vidrpca.detect.outline import scaled_box
 from vidrpca.detect.pictures import stretched
+from vidrpca.detect.regions import inside
 from vidrpca.frames import Array, Box, Frame, Planes
 
 CALL_PIXELS = 40_000
@@ -28,12 +30,12 @@ def pasted(under: Planes, over: Planes, mask: Array, boxes: Sequence[Box]) -> Pl
     if whole.width * whole.height < sum(box.width * box.height + CALL_PIXELS for box in boxes):
         boxes = [whole]
     for box in boxes:
-        inside = mask[box.y : box.y + box.height, box.x : box.x + box.width]
+        where = mask[inside(box)]
         for target, source in zip(under, over, strict=True):
-            area = _area_in(source, box, mask.shape)
-            if inside.shape != (shape := target[area].shape[:2]):
-                inside = stretched(inside, shape)
-            cv2.copyTo(source[area], inside, target[area])
+            area = inside(scaled_box(box, mask.shape, source.shape))
+            if where.shape != (shape := target[area].shape[:2]):
+                where = stretched(where, shape)
+            cv2.copyTo(source[area], where, target[area])
     return under
 
 
@@ -43,12 +45,3 @@ def residual(frame: Frame, background: Planes, *, signed: bool) -> Planes:
         return tuple(d - b for d, b in zip(as_floats(frame.planes), background, strict=True))
     first = cv2.absdiff(frame.planes[0], background[0])
     return (cv2.add(first, (frame.layout.black[0],) * 4), *black_like(frame)[1:])
-
-
-def _area_in(plane: Array, box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
-    """The box in a plane that may be subsampled, rounded outwards."""
-    (height, width), (rows, columns) = shape, plane.shape[:2]
-    return (
-        slice(box.y * rows // height, -(-(box.y + box.height) * rows // height)),
-        slice(box.x * columns // width, -(-(box.x + box.width) * columns // width)),
-    )

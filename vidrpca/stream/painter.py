@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from vidrpca.detect.objects import Objects
-from vidrpca.detect.outline import enlarged_box, enlarged_mask
+from vidrpca.detect.outline import enlarged_mask, scaled_box
 from vidrpca.frames import Array, Frame, Layer, Planes, Split
 from vidrpca.settings import Settings
 from vidrpca.stream.denoise import denoised
@@ -41,7 +41,7 @@ class Painter:
     def objects(self, split: Split, objects: Objects) -> Split:
         """Fill in what is known of the objects."""
         small, full = objects.mask.shape, split.frame.planes[0].shape[:2]
-        split.boxes = tuple(enlarged_box(box, small, full) for box in objects.boxes)
+        split.boxes = tuple(scaled_box(box, small, full) for box in objects.boxes)
         split.coverage = objects.coverage
         if self._cut_out or "mask" in self._layers:
             if objects.boxes:

@@ -25,6 +25,10 @@ NUDGE, NUDGE_REST = 3.0, 1.5
 """A camera that rests so many pixels from its place for so many seconds was aimed anew."""
 
 
+def within_reach(fix: Fix, view: View) -> bool:
+    return travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
+
+
 class Look(NamedTuple):
     """What landmarks do not see."""
 
@@ -108,7 +112,7 @@ class ShotTracker:
 
     def _holds(self, fix: Fix, view: View) -> bool:
         absence = self._absence
-        near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
+        near = within_reach(fix, view)
         if absence is not None and absence.strayed:
             # Only a jolt comes straight back. Later, a row of like windows may pass for the view.
             return near and fix.matched >= WELL_MATCHED and view.frame.time - absence.start < GRACE
@@ -187,15 +191,14 @@ class _Candidate:
 
     def admit(self, view: View) -> bool:
         fix = self.landmarks.locate(view.raw[0], self.poses[-1])
-        shape = view.raw.shape
-        near = travel(fix.pose, shape) < REACH * shape[2]
+        near = within_reach(fix, view)
         if not (
             fix.matched > CHANCE and near and self.look.allows(Look.of(view.raw), self.landmarks)
         ):
             return False
         self.views.append(view)
         self.poses.append(fix.pose)
-        return not (self.ripe and self._drifts(shape))
+        return not (self.ripe and self._drifts(view.raw.shape))
 
     def _drifts(self, shape: tuple[int, ...]) -> bool:
         """Whether the camera went somewhere, rather than to and fro."""

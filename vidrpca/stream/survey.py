@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from vidrpca.frames import SURVEY_FRAMES, Frame
 from vidrpca.stream.likeness import Likeness
-from vidrpca.stream.poses import travel
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import CHANCE, Landmarks
-from vidrpca.stream.shots import REACH, Look
+from vidrpca.stream.shots import Look, within_reach
 from vidrpca.stream.view import View
 
 GAP = 3
@@ -27,7 +26,7 @@ def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reduc
             continue
         view = View(frame, reducer)
         fix = landmarks.locate(view.raw[0])
-        near = travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
+        near = within_reach(fix, view)
         alike = fix.matched > CHANCE and near and look.allows(Look.of(view.raw), landmarks)
         # After a gap the camera may have turned, and a row of like windows can fool the patches.
         if alike and longest_gap >= GAP:
