@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -37,8 +36,8 @@ class Frame:
     """Counted from 0 at the start of the input."""
     time: float
     """Seconds from the start of the input; never decreasing."""
-    stamp: tuple[Fraction, Fraction] | None = None
-    """The input's own presentation time and duration, for the writers."""
+    stamp: tuple[float, float] | None = None
+    """The input's own presentation time and duration in seconds, for the writers."""
 
 
 SURVEY_SECONDS, SURVEY_FRAMES = 120.0, 32

@@ -2,8 +2,6 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 
@@ -29,11 +27,19 @@ class RunLog:
     camera_moves: list[tuple[float, float]] = field(default_factory=list)
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    @contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
-        """Add the block's wall time to a stage. Each stage belongs to one thread."""
-        started = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds[stage] += time.perf_counter() - started
+    def timing(self, stage: str) -> "_Timing":
+        """Adds a `with` block's wall time to a stage. Each stage belongs to one thread."""
+        return _Timing(self.seconds, stage)
+
+
+class _Timing:
+    """A generator would be shorter, but this runs several times a frame."""
+
+    def __init__(self, seconds: dict[str, float], stage: str) -> None:
+        self._seconds, self._stage = seconds, stage
+
+    def __enter__(self) -> None:
+        self._started = time.perf_counter()
+
+    def __exit__(self, *error: object) -> None:
+        self._seconds[self._stage] += time.perf_counter() - self._started

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import vidrpca
 from scripts.scenes import Car, Scene
 from vidrpca.detect.events import Event, EventFinder
-from vidrpca.detect.regions import solid_regions
+from vidrpca.detect.labelling import solid_regions
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Box, Frame, Layout, Split
 from vidrpca.settings import Settings
@@ -17,6 +17,7 @@ from vidrpca.stream.ghosts import judge
 from vidrpca.stream.lift import lift, robust_fit
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import Landmarks
+from vidrpca.stream.view import View
 
 RGB = Layout("rgb", (0,), 255)
 seeds = st.integers(0, 2**16)
@@ -57,7 +58,8 @@ def test_a_frames_light_is_found_behind_a_dark_crowd(seed, gain, covered):
 def test_a_shift_is_measured_in_any_light(x, y, gain):
     luma = analysed(Scene(actors=[])[0].picture)[0]
     moved = gain * cv2.warpAffine(luma, np.array([[1, 0, x], [0, 1, y]]), luma.shape[::-1])
-    pose = Landmarks(luma).locate(moved).pose
+    frame = Frame((moved,), Layout("grey", (0,), 255), 0, 0)
+    pose = Landmarks(luma).locate(View(frame, Reducer(frame))).pose
     centre = np.zeros(2) if pose is None else pose @ (160, 90, 1) - (160, 90)
     assert centre == pytest.approx((x, y), abs=0.45)
 

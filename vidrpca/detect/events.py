@@ -40,7 +40,7 @@ class EventFinder:
     def add(self, split: Split) -> None:
         frame = split.frame
         step = 0.0 if self._last_time is None else frame.time - self._last_time
-        duration = float(frame.stamp[1]) if frame.stamp else step
+        duration = frame.stamp[1] if frame.stamp else step
         self._last_time = frame.time
         if self._open is not None and frame.time - self._open.end > LONGEST_PAUSE:
             self._close()

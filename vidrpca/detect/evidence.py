@@ -4,10 +4,21 @@ Only runs of tiles that differ from the background are worked on. A run is a row
 top, bottom, left and right. Its indices are unsigned, which lets the loops be vectorised.
 """
 
-import cv2
+from typing import Protocol
+
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, Scalar, disc, inlined, kernel, local_mean, singles
+from vidrpca.detect.pictures import (
+    DARK,
+    ONE,
+    ZERO,
+    Scalar,
+    halved_picture,
+    inlined,
+    kernel,
+    local_means,
+    singles,
+)
 from vidrpca.detect.tolerances import Expectation, contrast
 from vidrpca.frames import Array
 
@@ -35,33 +46,51 @@ COLOURLESS = 1.35
 QUIET = 2.5
 """The spread of luma, in grey levels, beyond which noise is smoothed away first."""
 TILE = 8
-TILE_CHANGES = 3
-"""How many pixels beyond their tolerance, in every other row, make a tile worth working on."""
 
-_ZERO, _ONE, _DARK = singles(0, 1, DARK)
+_DARK = np.float32(DARK)
 _NEXT: Scalar = np.uint64(1)
 
 
-def evidence(picture: Array, expected: Expectation, sensitivity: float) -> Array | None:
-    """Each pixel's evidence, shared along its surface; None if nothing differs anywhere."""
-    background, spread = expected.background, expected.spread
-    if expected.noise > QUIET:
-        side = 3 if expected.noise < 5 * QUIET else 5
-        picture, background = (
-            np.stack([local_mean(channel, side) for channel in p]) for p in (picture, background)
+class Shown(Protocol):
+    """A frame's picture, or on request its half, which is all that is needed of a quiet frame."""
+
+    def __call__(self, *, half: bool = False) -> Array: ...
+
+
+class Comparison:
+    """Weighs frames against one expectation."""
+
+    def __init__(self, expected: Expectation, sensitivity: float) -> None:
+        self.expected = expected
+        background, spread, noise, shadow = expected
+        self._side = 1 if noise <= QUIET else 3 if noise < 5 * QUIET else 5
+        if self._side > 1:
+            background = self._smoothed(background)
+            spread = spread * np.float32(max(QUIET / noise, 1 / self._side))
+        if np.abs(background[1:, ::16, ::16]).max() < 2:
+            sensitivity *= COLOURLESS
+        self._whole, self._half = (
+            (background, spread),
+            tuple(map(halved_picture, (background, spread))),
         )
-        spread = spread * np.float32(max(QUIET / expected.noise, 1 / side))
-    if np.abs(background[1:, ::16, ::16]).max() < 2:
-        sensitivity *= COLOURLESS
-    floors, gain = contrast(background), np.float32(sensitivity)
-    tiles = _changed_tiles(picture, background, spread, floors, gain)
-    if not cv2.countNonZero(tiles):
-        return None
-    runs = _runs(cv2.dilate(tiles, disc(1)), *picture.shape[1:])
-    votes = np.full(picture.shape[1:], -DOUBT, np.float32)
-    _vote(picture, background, spread, runs, floors, np.float32(expected.shadow), gain, votes)
-    _share(picture, background, spread, runs, floors, np.zeros((2, *votes.shape), "f"), votes)
-    return votes
+        self._floors, self._gain, self._shadow = singles(contrast(background), sensitivity, shadow)
+
+    def evidence(self, shown: Shown) -> Array | None:
+        """Each pixel's evidence, shared along its surface; None if nothing differs anywhere."""
+        picture = self._smoothed(shown()) if self._side > 1 else None
+        half = shown(half=True) if picture is None else halved_picture(picture)
+        shape = self._whole[0].shape[1:]
+        runs = _runs(_changed_tiles(half, *self._half, self._floors, self._gain), *shape)
+        if not len(runs):
+            return None
+        picture = shown() if picture is None else picture
+        votes = np.full(shape, -DOUBT, np.float32)
+        _vote(picture, *self._whole, runs, self._floors, self._shadow, self._gain, votes)
+        _share(picture, *self._whole, runs, self._floors, votes)
+        return votes
+
+    def _smoothed(self, picture: Array) -> Array:
+        return local_means(picture, self._side)
 
 
 @inlined
@@ -73,40 +102,49 @@ def _luma_tolerance(then: Scalar, unrest: Scalar, floors: Scalar) -> Scalar:
 def _changed_tiles(
     picture: Array, background: Array, spread: Array, floors: Scalar, gain: Scalar
 ) -> Array:
+    """From halved pictures. The result has a margin of unchanged tiles, one wide or two."""
     _, height, width = picture.shape
-    tiles = np.empty((-(-height // TILE), -(-width // TILE)), np.uint8)
-    changes = np.empty(tiles.shape[1] * TILE, np.float32)
+    side = TILE // 2
+    tiles = np.empty((height // side + 3, width // side + 3), np.uint8)
+    changes = np.empty(tiles.shape[1] * side, np.int32)
     for band in range(len(tiles)):
         for x in range(len(changes)):
             changes[x] = 0
-        for y in range(band * TILE, min(band * TILE + TILE, height), 2):
+        for y in range(max(band - 1, 0) * side, min(band * side, height)):
             for x in range(width):
                 then = background[0, y, x]
-                luma = abs(picture[0, y, x] - then) / _luma_tolerance(then, spread[0, y, x], floors)
+                luma = gain * abs(picture[0, y, x] - then)
                 colour = abs(picture[1, y, x] - background[1, y, x])
-                colour += abs(picture[2, y, x] - background[2, y, x])
-                colour /= COLOUR_FLOOR * floors + COLOUR_SPREADS * spread[1, y, x]
-                changes[x] += np.float32(max(luma, colour) * gain > _ONE)
+                colour = gain * (colour + abs(picture[2, y, x] - background[2, y, x]))
+                changed = luma > _luma_tolerance(then, spread[0, y, x], floors)
+                changed |= colour > COLOUR_FLOOR * floors + COLOUR_SPREADS * spread[1, y, x]
+                changes[x + side] |= changed
         for tile in range(tiles.shape[1]):
-            count = _ZERO
-            for x in range(TILE):
-                count += changes[tile * TILE + x]
-            tiles[band, tile] = count >= TILE_CHANGES
+            anywhere = 0
+            for x in range(side):
+                anywhere |= changes[tile * side + x]
+            tiles[band, tile] = anywhere
     return tiles
 
 
 @kernel
-def _runs(tiles: Array, height: Scalar, width: Scalar) -> Array:
-    """They leave out the outermost columns, which lack a neighbour."""
+def _runs(tiles: Array, height: int, width: int) -> Array:
+    """The changed tiles and those next to them, but for the outermost columns of pixels."""
     runs, count = np.empty((tiles.size, 4), np.uint64), 0
-    for band in range(tiles.shape[0]):
-        for tile in range(tiles.shape[1]):
-            if tiles[band, tile] and not (tile and tiles[band, tile - 1]):
+    for band in range(-(-height // TILE)):
+        before = False
+        for tile in range(-(-width // TILE)):
+            near = 0
+            for j in range(3):
+                for i in range(3):
+                    near |= tiles[band + j, tile + i]
+            if near and not before:
                 runs[count, 0], runs[count, 1] = band * TILE, min(band * TILE + TILE, height)
                 runs[count, 2] = max(tile * TILE, 1)
                 count += 1
-            if tiles[band, tile]:
+            if near:
                 runs[count - 1, 3] = min(tile * TILE + TILE, width - 1)
+            before = near != 0
     return runs[:count]
 
 
@@ -137,18 +175,18 @@ def _vote(
         for y in range(runs[run, 0], runs[run, 1]):
             for x in range(runs[run, 2], runs[run, 3]):
                 now, then, unrest = picture[0, y, x], background[0, y, x], spread[0, y, x]
-                change, size, lit = now - then, abs(now - then), max(then, _ZERO) + _DARK
-                light = min(max(now + _DARK, _ZERO) / lit, np.float32(1.3))
+                change, size, lit = now - then, abs(now - then), max(then, ZERO) + _DARK
+                light = min(max(now + _DARK, ZERO) / lit, np.float32(1.3))
                 now_x, now_y = _slopes(picture, 0, y, x)
                 then_x, then_y = _slopes(background, 0, y, x)
 
                 blur = BLUR * (abs(now_x - then_x) + abs(now_y - then_y))
                 per_level = gain / _luma_tolerance(then, unrest, floors)
-                luma = max(max(change, -change - shadow * lit) - blur, _ZERO) * per_level
-                any_change = min(max(size - blur, _ZERO) * per_level, _ONE)
+                luma = max(max(change, -change - shadow * lit) - blur, ZERO) * per_level
+                any_change = min(max(size - blur, ZERO) * per_level, ONE)
 
                 colour = _chroma_change(picture, background, 1, y, x, light)
-                colour = max(colour + _chroma_change(picture, background, 2, y, x, light), _ZERO)
+                colour = max(colour + _chroma_change(picture, background, 2, y, x, light), ZERO)
                 colour /= (
                     COLOUR_FLOOR * floors + COLOUR_SHARE * size + COLOUR_SPREADS * spread[1, y, x]
                 )
@@ -158,7 +196,7 @@ def _vote(
                 room = EDGE_FLOOR * floors + EDGE_SHARE * old_edge + EDGE_SPREADS * unrest
                 edge = new_edge / (room + PENUMBRA * lit)
                 old_edge *= light
-                kept = max(old_edge - new_edge - new_edge, _ZERO) / (old_edge + STEP_FLOOR)
+                kept = max(old_edge - new_edge - new_edge, ZERO) / (old_edge + STEP_FLOOR)
 
                 novelty = np.sqrt(luma * luma + gain * gain * (colour * colour + edge * edge))
                 votes[y, x] += min(novelty, CERTAIN) + ANY_CHANGE * any_change - KEPT_EDGE * kept
@@ -175,36 +213,51 @@ def _flow(
     return FLOW * room / (room + step * step)
 
 
+@inlined
+def _mixed(own: Scalar, neighbour: Scalar, flow: Scalar) -> Scalar:
+    return (ONE - flow) * own + flow * neighbour
+
+
 @kernel
 def _share(
-    picture: Array, background: Array, spread: Array, runs: Array,
-    floors: Scalar, flows: Array, votes: Array,
-) -> None:  # fmt: skip
-    """A recursive edge-preserving filter: right, left, down and up. `flows` comes in as zeros."""
+    picture: Array, background: Array, spread: Array, runs: Array, floors: Scalar, votes: Array
+) -> None:
+    """A recursive edge-preserving filter: right, left, down and up."""
     height, width = np.uint64(votes.shape[0]), np.uint64(votes.shape[1])
+    across = np.empty((TILE, votes.shape[1]), np.float32)
+    down = np.empty((votes.shape[0] + 1, votes.shape[1]), np.float32)
     for run in range(len(runs)):
         top, bottom, left, right = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
         for y in range(top, bottom):
             up = max(y, _NEXT) - _NEXT
             for x in range(left, right):
                 room = (STEP_FLOOR * floors + STEP_SPREADS * spread[0, y, x]) ** 2
-                flows[0, y, x] = _flow(picture, background, y, x, y, x - _NEXT, room)
-                flows[1, y, x] = _flow(picture, background, y, x, up, x, room)
-        for x in range(max(left, _NEXT + _NEXT), right):
-            for y in range(top, bottom):
-                votes[y, x] += flows[0, y, x] * (votes[y, x - _NEXT] - votes[y, x])
-        for back in range(left, right):
-            x = left + right - back
-            for y in range(top, bottom):
-                votes[y, x - _NEXT] += flows[0, y, x] * (votes[y, x] - votes[y, x - _NEXT])
+                across[y - top, x] = _flow(picture, background, y, x, y, x - _NEXT, room)
+                down[y, x] = _flow(picture, background, y, x, up, x, room)
+        for x in range(left, right):
+            down[bottom, x] = 0  # unless a run below follows
+        # Two rows at a time, as each pixel has to wait for the one before it.
+        for pair in range((bottom - top + _NEXT) >> _NEXT):
+            i, j = pair + pair, min(pair + pair + _NEXT, bottom - top - _NEXT)
+            first = left if left > _NEXT else left + _NEXT
+            a, b = votes[top + i, first - _NEXT], votes[top + j, first - _NEXT]
+            for x in range(first, right):
+                a = _mixed(votes[top + i, x], a, across[i, x])
+                b = _mixed(votes[top + j, x], b, across[j, x])
+                votes[top + i, x], votes[top + j, x] = a, b
+            for back in range(left + _NEXT, right):
+                x = left + right - back
+                a = _mixed(votes[top + i, x - _NEXT], a, across[i, x])
+                b = _mixed(votes[top + j, x - _NEXT], b, across[j, x])
+                votes[top + i, x - _NEXT], votes[top + j, x - _NEXT] = a, b
         for y in range(max(top, _NEXT), bottom):
             for x in range(left, right):
-                votes[y, x] += flows[1, y, x] * (votes[y - _NEXT, x] - votes[y, x])
+                votes[y, x] = _mixed(votes[y, x], votes[y - _NEXT, x], down[y, x])
     for run in range(len(runs) - 1, -1, -1):
         top, bottom = runs[run, 0], min(runs[run, 1], height - _NEXT)
         for back in range(top, bottom):
             y = top + bottom - back
             for x in range(runs[run, 2], runs[run, 3]):
-                votes[y - _NEXT, x] += flows[1, y, x] * (votes[y, x] - votes[y - _NEXT, x])
+                votes[y - _NEXT, x] = _mixed(votes[y - _NEXT, x], votes[y, x], down[y, x])
     for y in range(height if width > 2 else _NEXT - _NEXT):
         votes[y, 0], votes[y, -1] = votes[y, 1], votes[y, -2]

@@ -1,6 +1,6 @@
 """From each frame's evidence to its objects, with the help of the frames around it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,8 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vidrpca.detect.labelling import solid_regions
 from vidrpca.detect.pictures import kernel, pixel_distance, stretched
-from vidrpca.detect.regions import SWAY, inside, is_sway, solid_regions
+from vidrpca.detect.regions import SWAY, inside, is_sway
 from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Box
 from vidrpca.settings import Settings
@@ -50,7 +51,7 @@ class Context(NamedTuple):
 
     picture: Array
     expected: Expectation
-    lumas: Sequence[Array]
+    lumas: Callable[[], Sequence[Array]]
     """Those of three frames in a row with this one among them, or fewer at the start."""
     aligned: bool = True
     """Whether the pictures lie exactly as the evidence does."""
@@ -70,11 +71,13 @@ class ObjectFinder:
         if settings.roi is not None:
             self._unwatched = stretched((np.asarray(settings.roi) != 0).astype("f"), shape) < 0.5
 
-    def find(self, evidence: Array | None, context: Context) -> Objects:
+    def skip(self) -> Objects:
+        """Pass a frame in which nothing differs."""
+        self._thin, self._last = [], self.nothing
+        return self._last
+
+    def find(self, evidence: Array, context: Context) -> Objects:
         self._thin_before, self._thin = self._thin, []
-        if evidence is None:
-            self._last = self.nothing
-            return self._last
         if self._last.boxes:
             _favour(evidence, self._last.mask)
         if self._unwatched is not None:
@@ -106,7 +109,7 @@ class ObjectFinder:
         restless = cv2.minMaxLoc(spread[0][inside(box, SWAY)])[1] > RESTLESS * (noise + 1)
         if restless and is_sway(picture, background, box, evidence):
             return False
-        return box.height > LETTER_HEIGHT * len(evidence) or _keeps_moving(lumas, spread[0], box)
+        return box.height > LETTER_HEIGHT * len(evidence) or _keeps_moving(lumas(), spread[0], box)
 
     def _persists(self, box: Box) -> bool:
         earlier = (frames for other, frames in self._thin_before if _nearly_same(box, other))

@@ -4,8 +4,10 @@ A picture is float32 of shape (3, h, w): luma from 0 to 255, and two chroma chan
 that more light multiplies all three. A region is uint8 of shape (h, w), non-zero inside.
 """
 
+import zlib
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -19,9 +21,16 @@ Scalar = Any
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+_EDITION = zlib.crc32(Path(__file__).read_bytes())
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles a function that uses nothing of ours but what its own file and this one define.
+
+    Numba renews a cached kernel only when the kernel's own file changes. It files the kernel under
+    its name, so the name is made to change with this file.
+    """
+    function.__qualname__ += f"_{_EDITION:08x}"
     return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
@@ -30,10 +39,11 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(**_PART, **_OPTIONS)(function)
 
 
-def singles(*values: float) -> tuple[Scalar, ...]:
+def singles(*values: Scalar) -> tuple[Scalar, ...]:
     return tuple(np.float32(value) for value in values)
 
 
+ZERO, ONE = singles(0, 1)
 DARK = 12.0
 """Added to luma before a ratio is taken, so that noise in the dark is no change of light."""
 
@@ -63,18 +73,44 @@ def halved(plane: Array) -> Array:
     return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
 
 
+@inlined
+def halve_rows(upper: Array, lower: Array, zero: Scalar, scale: Scalar, target: Array) -> None:
+    """The means of squares of four, less `zero` and times `scale`."""
+    for x in range(len(target)):
+        total = np.float32(upper[2 * x]) + np.float32(upper[2 * x + 1])
+        total += np.float32(lower[2 * x]) + np.float32(lower[2 * x + 1])
+        target[x] = (total * np.float32(0.25) - zero) * scale
+
+
+@kernel
 def halved_picture(picture: Array) -> Array:
-    return np.stack([halved(channel) for channel in picture])
+    """Of any number of channels. An odd last row or column is left out."""
+    channels, height, width = picture.shape
+    half = np.empty((channels, height // 2, width // 2), np.float32)
+    for c in range(channels):
+        for y in range(height // 2):
+            halve_rows(picture[c, 2 * y], picture[c, 2 * y + 1], ZERO, ONE, half[c, y])
+    return half
 
 
 def local_mean(plane: Array, side: int) -> Array:
     return cv2.blur(plane, (side, side))
 
 
-@kernel
-def replaced(picture: Array, other: Array, where: Array) -> Array:
+def local_means(picture: Array, side: int) -> Array:
+    means = np.empty_like(picture)
+    for channel, mean in zip(picture, means, strict=True):
+        cv2.blur(channel, (side, side), mean)
+    return means
+
+
+def replaced(picture: Array, other: Array, where: Array, out: Array | None = None) -> Array:
     """A copy of the picture that shows `other` wherever the bool (h, w) `where` is set."""
-    result = np.empty_like(picture)
+    return _replace(picture, other, where, np.empty_like(picture) if out is None else out)
+
+
+@kernel
+def _replace(picture: Array, other: Array, where: Array, result: Array) -> Array:
     for channel in range(3):
         for y in range(where.shape[0]):
             for x in range(where.shape[1]):

@@ -1,58 +1,18 @@
-"""Connected regions of a score, and the generous one that keeps changes out of the background."""
-
-from collections.abc import Callable
+"""Tests of a region, and the generous regions that keep changes out of the background."""
 
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, grown, kernel, shrunk
+from vidrpca.detect.labelling import solid_regions
+from vidrpca.detect.pictures import grown, kernel, shrunk
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array, Box
 
-LARGEST_HOLE = 0.015
-"""The share of the picture up to which a hole in a region is filled."""
 SWAY = 3
 """Pixels by which leaves move."""
 SWAY_SLACK = (8.0, 4.0, 4.0)
 LARGEST_SWAY = 0.03
 STIRRING = 6.0
-
-
-def solid_regions(
-    score: Array, least_area: float, keep: Callable[[Box, float, float], bool]
-) -> tuple[Array, list[Box]]:
-    """The mask (0 or 255) of the regions whose score is positive, and their boxes.
-
-    `keep` judges each region by its box, its area and the highest score in its box.
-    """
-    mask = (score > 0).view(np.uint8)
-    left, top, width, height = cv2.boundingRect(mask)
-    boxes: list[Box] = []
-    if not width:
-        return mask, boxes
-    left, top = max(left - 3, 0), max(top - 3, 0)
-    area = slice(top, top + height + 6), slice(left, left + width + 6)
-    rough = cv2.morphologyEx(cv2.medianBlur(mask[area], 3), cv2.MORPH_CLOSE, disc(1))
-    outlines, tree = cv2.findContours(
-        rough, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top)
-    )
-    drawn, kept = [], set()
-    # A region is listed before its holes.
-    for i, (outline, parent) in enumerate(
-        zip(outlines, tree[0, :, 3].tolist() if outlines else (), strict=True)
-    ):
-        size = cv2.contourArea(outline)
-        if parent < 0:
-            box = Box(*cv2.boundingRect(outline))
-            size += (box.width + box.height) - 1  # an outline runs through its pixels' centres
-            if size >= least_area and keep(box, size, cv2.minMaxLoc(score[inside(box)])[1]):
-                kept.add(i)
-                boxes.append(box)
-                drawn.append(outline)
-        elif parent in kept and size > LARGEST_HOLE * mask.size:
-            drawn.append(outline)
-    mask[area] = 0
-    return cv2.drawContours(mask, drawn, -1, 255, cv2.FILLED), boxes
 
 
 def is_sway(picture: Array, background: Array, box: Box, where: Array) -> bool:

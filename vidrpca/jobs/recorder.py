@@ -58,9 +58,7 @@ class Recorder:
             if not self.frames:
                 self._first_time = frame.time
             self.frames += 1
-            self.duration = (
-                frame.time - self._first_time + float(frame.stamp[1] if frame.stamp else 0)
-            )
+            self.duration = frame.time - self._first_time + (frame.stamp[1] if frame.stamp else 0)
             return True
 
     def check(self) -> None:

@@ -80,7 +80,8 @@ class ArraySource(Source):
         if self.options.scale != 1:
             method = cv2.INTER_AREA if self.options.scale < 1 else cv2.INTER_LINEAR
             array = cv2.resize(array, (self.format.width, self.format.height), interpolation=method)
-        stamp = ((index - self._first_index) * self.time_base, self.time_base)
+        length = float(self.time_base)
+        stamp = ((index - self._first_index) * length, length)
         return Frame((array,), self.format.layout, index, float(index * self.time_base), stamp)
 
 

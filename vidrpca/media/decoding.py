@@ -26,11 +26,11 @@ PADDED_MAX_PIXELS = MAX_PIXELS + MAX_PIXELS // 8
 
 
 class Moment(NamedTuple):
-    """Where a picture belongs: its number, and its start and length in a timeline's ticks."""
+    """Where a picture belongs: its number, and its start and length in seconds."""
 
     number: int
-    ticks: int | Fraction
-    length: int | Fraction
+    time: float
+    length: float
 
 
 def decode(
@@ -97,29 +97,28 @@ class VideoSource(Source):
 
     def _moment(self, picture: av.VideoFrame, number: int, timestamp: int | None) -> Moment:
         timeline = self._timeline
-        ticks = timeline.place(timestamp)
-        length = picture.duration if self._timed and picture.duration > 0 else timeline.step
-        self._meter.delivered(picture, timeline.seconds(ticks), timeline.seconds(length))
-        return Moment(number, ticks, length)
+        time = timeline.seconds(timeline.place(timestamp))
+        timed = self._timed and picture.duration > 0
+        length = timeline.seconds(picture.duration if timed else timeline.step)
+        self._meter.delivered(picture, time, length)
+        return Moment(number, time, length)
 
     def _frames(
-        self, pictures: Iterable[tuple[Moment, av.VideoFrame]], first_stamp: Fraction
+        self, pictures: Iterable[tuple[Moment, av.VideoFrame]], first_stamp: float
     ) -> Iterator[Frame]:
         """The pictures in the chosen range as frames, whose stamps count from `first_stamp`."""
-        scaler, tick = VideoReformatter(), self._timeline.time_base
-        shift = None
+        scaler, first_time = VideoReformatter(), None
         try:
-            for moment, picture in deinterlaced(self._noted(pictures)):
-                time = self._timeline.seconds(moment.ticks)
+            for (number, time, length), picture in deinterlaced(self._noted(pictures)):
                 if time < self.options.start:
                     continue
                 if time >= self.options.until:
                     return
-                if shift is None:
-                    shift = first_stamp - moment.ticks * tick
-                stamp = (moment.ticks * tick + shift, moment.length * tick)
+                if first_time is None:
+                    first_time = time
+                stamp = (time - first_time + first_stamp, length)
                 planes = self._conformer.planes(picture, scaler)
-                yield Frame(planes, self.format.layout, moment.number, time, stamp)
+                yield Frame(planes, self.format.layout, number, time, stamp)
         except av.FFmpegError as error:
             message = f"{self.name}: its pictures cannot be converted: {error.strerror}"
             raise VidrpcaError(message) from error

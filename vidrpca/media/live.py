@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import chain
 
 import av
@@ -81,7 +80,7 @@ class LiveSource(VideoSource):
                 f"{self.name}: it ended or timed out before a frame could be decoded"
             )
         self._adopt_format(aspect, first[1])
-        return self._frames(chain([first], pictures), Fraction(0))
+        return self._frames(chain([first], pictures), 0.0)
 
     def _pictures(self, connection: Connection) -> Iterator[tuple[Moment, av.VideoFrame]]:
         guard, decoded = LagGuard(), 0

@@ -34,7 +34,8 @@ class Timeline:
         return self.latest
 
     def seconds(self, ticks: int | Fraction) -> float:
-        return float(ticks * self.time_base.numerator / self.time_base.denominator)
+        numerator, denominator = self.time_base.as_integer_ratio()
+        return float(ticks * numerator / denominator)
 
     def resume_after(self, seconds: float) -> None:
         """Expect timestamps from a new clock, following a gap."""
@@ -45,4 +46,4 @@ class Timeline:
     def _follows(self, gap: int | Fraction, reordering: int) -> bool:
         if gap > 0:
             return self.seconds(gap) <= LONGEST_GAP
-        return -gap < reordering * self.step
+        return -gap * self.step.denominator < reordering * self.step.numerator

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
@@ -89,9 +88,9 @@ class VideoFile(VideoSource):
         self.log = ReadLog()
         self._adopt_timing(self._cursor.container, self._cursor.stream)
 
-    def _first_stamp(self) -> Fraction:
+    def _first_stamp(self) -> float:
         """Outputs keep a late start, unless they are an excerpt or the clock is a broadcast's."""
         arbitrary = has_loose_clock(self._cursor.container)
         if self._origin is None or self.options.start or arbitrary:
-            return Fraction(0)
-        return max(self._origin, 0) * self._timeline.time_base
+            return 0.0
+        return self._timeline.seconds(max(self._origin, 0))

@@ -55,7 +55,7 @@ def _judged(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame]:
     for frame in frames:
         if judge is None:
             reducer = Reducer(frame)
-            judge = OutlierFrames(reducer.shape)
+            judge = OutlierFrames()
         judge.add(View(frame, reducer), log)
         yield frame
     if judge is not None:

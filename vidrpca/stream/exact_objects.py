@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
-from vidrpca.detect.evidence import evidence
+from vidrpca.detect.evidence import Comparison
 from vidrpca.detect.objects import Context, ObjectFinder
 from vidrpca.detect.pictures import grown
 from vidrpca.detect.regions import changed_regions
@@ -17,6 +18,7 @@ from vidrpca.settings import Settings
 from vidrpca.stream.painter import Painter
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.spread import Spread
+from vidrpca.stream.view import View
 
 LEARN_EVERY = 8
 
@@ -32,7 +34,8 @@ def with_objects(
             if count == 0:
                 reducer = Reducer(split.frame)
                 finder = ObjectFinder(settings, reducer.shape, reducer.frame_shape)
-            picture, background = map(reducer.picture, (split.frame.planes, split.background))
+            view, background = View(split.frame, reducer), reducer.picture(split.background)
+            picture = view.picture
             if count == 0:
                 spread = Spread([], picture)
             if count % LEARN_EVERY == 0:
@@ -42,6 +45,8 @@ def with_objects(
                 shadows.add(picture, background)
             lumas.append(picture[0])
             expected = Expectation(background, spread.levels, spread.noise, shadows.depth)
-            votes = evidence(picture, expected, settings.sensitivity)
-            painter.objects(split, finder.find(votes, Context(picture, expected, lumas)))
+            comparison = Comparison(expected, settings.sensitivity)
+            votes = comparison.evidence(partial(view.completed, background))
+            context = Context(picture, expected, lumas.copy)
+            painter.objects(split, finder.skip() if votes is None else finder.find(votes, context))
         yield split

@@ -1,12 +1,14 @@
 """The delay line: frames are tracked and learnt from as they enter, and split as they leave."""
 
+import operator
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from vidrpca.detect.evidence import evidence
+from vidrpca.detect.evidence import Comparison
 from vidrpca.detect.objects import Context, ObjectFinder, Objects
+from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Array, Frame, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
@@ -39,14 +41,15 @@ class Line:
         self._tracker = ShotTracker()
         self._finder = ObjectFinder(settings, self._reducer.shape, self._reducer.frame_shape)
         pursued = settings.method == "outlier-pursuit"
-        self._outliers = OutlierFrames(self._reducer.shape) if pursued else None
+        self._outliers = OutlierFrames() if pursued else None
         self._held: deque[View] = deque()
-        self._past: deque[Array] = deque(maxlen=2)
+        self._past: deque[View] = deque(maxlen=2)
         self._studied = 0
         self._shot: int | None = None
         self._shot_start = -SURVEY_SECONDS
         self._light: Light | None = None
         self._backdrop: Backdrop | None = None
+        self._comparison: Comparison | None = None
         self.learner: Learner | None = None
         self.frozen = False
         """While set, nothing is learnt, and no new shot starts."""
@@ -77,7 +80,7 @@ class Line:
             objects = self._detect(view)
             if self._outliers is not None:
                 self._outliers.add(view, log)
-        self._past.append(self._held.popleft().picture[0])
+        self._past.append(self._held.popleft())
         self._studied = max(self._studied - 1, 0)
         with log.timing("render"):
             split = self._painter.objects(Split(view.frame), objects)
@@ -106,7 +109,7 @@ class Line:
         self._shot, self._shot_start, self._studied = first.shot, first.frame.time, 1
         self._light = self._backdrop = None
         subspace = self.learner.scene.subspace
-        self._tracker.refresh(first.shot, subspace.render(subspace.light(first.picture, None)))
+        self._tracker.refresh(first.shot, subspace.render(subspace.light(first.samples, None)))
 
     def _study(self, log: RunLog) -> None:
         while self._studied < len(self._held):
@@ -124,7 +127,7 @@ class Line:
         if view.shot is None or learner is None:
             self.background = partial(itself, view.frame)
             return self._finder.nothing
-        light = learner.scene.subspace.light(view.picture, self._light)
+        light = learner.scene.subspace.light(view.samples, self._light)
         spoilt = not view.sure and light.misfit > SPOILT
         if self._backdrop is None or not (spoilt or self._backdrop.serves(learner, light)):
             self._backdrop = Backdrop(learner, light)
@@ -132,11 +135,19 @@ class Line:
         if spoilt:
             return self._finder.nothing
         self._light = light
-        expected = learner.scene.expectation(self._backdrop.picture)
-        votes = evidence(view.completed(expected.background), expected, self._settings.sensitivity)
-        if votes is not None:
-            votes = warped(votes, view.pose, votes.shape, back=True)
-        ahead = [later.picture[0] for later in islice(self._held, 2 if self._past else 3)]
-        return self._finder.find(
-            votes, Context(view.picture, expected, [*self._past, *ahead][-3:], view.pose is None)
-        )
+        return self._objects(view, learner.scene.expectation(self._backdrop.picture))
+
+    def _objects(self, view: View, expected: Expectation) -> Objects:
+        comparison = self._comparison
+        if comparison is None or not all(map(operator.is_, expected, comparison.expected)):
+            comparison = self._comparison = Comparison(expected, self._settings.sensitivity)
+        votes = comparison.evidence(partial(view.completed, expected.background))
+        if votes is None:
+            return self._finder.skip()
+        votes = warped(votes, view.pose, votes.shape, back=True)
+        context = Context(view.picture, expected, self._lumas, view.pose is None)
+        return self._finder.find(votes, context)
+
+    def _lumas(self) -> list[Array]:
+        views = [*self._past, *islice(self._held, 2 if self._past else 3)]
+        return [view.picture[0] for view in views[-3:]]

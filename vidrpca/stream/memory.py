@@ -1,13 +1,13 @@
 """The columns of each window's matrix: a few dozen pictures from the surrounding minutes."""
 
+import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, grown
+from vidrpca.detect.pictures import DARK, grown, replaced
 from vidrpca.frames import SURVEY_FRAMES, Array
+from vidrpca.stream.reduction import sampled_rows
 
 COLUMNS = SURVEY_FRAMES
-SAMPLED_ROWS = (1024, 256, 256)
-"""How many pixels of luma and of each chroma channel the convex solve sees."""
 LONGEST_STAY = 300.0
 """Seconds after which a column goes, however unlike the others it is."""
 KEPT_RECENT = 10
@@ -15,19 +15,11 @@ KEPT_RECENT = 10
 SAME_LIGHT = 0.12
 
 
-def sampled_rows(shape: tuple[int, ...]) -> Array:
-    """Indices into a flattened picture, luma first; the same on every run."""
-    pixels = shape[-2] * shape[-1]
-    random = np.random.default_rng(0)
-    picks = (random.choice(pixels, min(count, pixels), replace=False) for count in SAMPLED_ROWS)
-    return np.concatenate([channel * pixels + np.sort(pick) for channel, pick in enumerate(picks)])
-
-
 class Memory:
     """Pictures in fixed slots, so that a solve can start from the last one's columns."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.rows = sampled_rows(shape)
+        self.rows = sampled_rows(*shape[1:])
         self._slots = np.empty((COLUMNS, *shape), np.float32)
         self._samples = np.empty((COLUMNS, len(self.rows)), np.float32)
         self._times: list[float] = []
@@ -38,15 +30,18 @@ class Memory:
     def pictures(self) -> Array:
         return self._slots[: len(self._times)]
 
-    def add(self, picture: Array, time: float) -> None:
+    def add(self, picture: Array, background: Array, covered: Array, time: float) -> None:
+        """Keep the picture, with the background in the place of what is covered."""
         slot = len(self._times)
         if slot < COLUMNS:
             self._times.append(time)
         else:
             slot = self._most_redundant(time)
             self._order.remove(slot)
-        self._slots[slot], self._times[slot] = picture, time
-        self._samples[slot] = picture.ravel()[self.rows]
+        self._samples[slot] = replaced(picture, background, covered, self._slots[slot]).take(
+            self.rows
+        )
+        self._times[slot] = time
         self._order.append(slot)
         self._unsolved.add(slot)
 
@@ -79,7 +74,8 @@ class Memory:
         ages = np.maximum(now - np.array(self._times)[candidates], 0)
         if ages.max() > LONGEST_STAY:
             return candidates[int(ages.argmax())]
-        samples = self._samples[:, ::8]
-        apart = np.abs(samples[candidates, None] - samples).mean(axis=2)
-        apart[np.arange(len(candidates)), candidates] = np.inf
-        return candidates[int(np.argmin((apart.min(axis=1) + 1) / np.sqrt(ages + 1)))]
+        samples = self._samples[:, ::8].copy()
+        # A column's nearest is itself.
+        sums, _ = cv2.batchDistance(samples[candidates], samples, -1, normType=cv2.NORM_L1, K=2)
+        apart = sums[:, 1] / samples.shape[1]
+        return candidates[int(np.argmin((apart + 1) / np.sqrt(ages + 1)))]

@@ -9,7 +9,6 @@ from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
 from vidrpca.solvers import outlier_pursuit
 from vidrpca.stream.lift import OUTLIER
-from vidrpca.stream.memory import sampled_rows
 from vidrpca.stream.view import View
 
 BATCH = 64
@@ -22,14 +21,13 @@ FLASH = 1.4
 
 
 class OutlierFrames:
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._rows = sampled_rows(shape)
+    def __init__(self) -> None:
         self._columns: list[Array] = []
         self._indices: list[int] = []
         self._judged = 0
 
     def add(self, view: View, log: RunLog) -> None:
-        self._columns.append(view.picture.ravel()[self._rows])
+        self._columns.append(view.samples)
         self._indices.append(view.frame.index)
         if len(self._columns) == self._judged + BATCH + CONTEXT:
             self._judge(len(self._columns) - CONTEXT, log)

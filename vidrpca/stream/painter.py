@@ -1,7 +1,6 @@
 """One frame's result: its objects at full size, and the layers that were asked for."""
 
 from collections.abc import Collection
-from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -55,7 +54,6 @@ class Painter:
     def pictures(self, split: Split, background: Background) -> Split:
         """Fill in the picture layers."""
         frame, wanted, unrounded = split.frame, self._layers, self._unrounded
-        background = cache(background)
         if "background" in wanted:
             split.background = background(unrounded="background" in unrounded)
         if self._sparse:

@@ -18,8 +18,11 @@ def corner_moves(pose: Array | None, shape: tuple[int, ...]) -> Array:
     return corners @ (pose - IDENTITY).T
 
 
-def travel(pose: Array | None, shape: tuple[int, ...]) -> float:
-    return 0.0 if pose is None else float(np.abs(corner_moves(pose, shape)).max())
+def travel(pose: Array | None, shape: tuple[int, ...], since: Array | None = None) -> float:
+    """The most pixels that a corner moves along an axis."""
+    if pose is since:
+        return 0.0
+    return float(np.abs(corner_moves(pose, shape) - corner_moves(since, shape)).max())
 
 
 def warped(

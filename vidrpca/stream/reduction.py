@@ -1,11 +1,12 @@
 """Frames of any size, colour space and depth, turned into the small pictures that are analysed."""
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import halved, kernel, stretched
+from vidrpca.detect.pictures import Scalar, halve_rows, halved, kernel, singles, stretched
 from vidrpca.frames import Array, Frame, Planes
 
 ANALYSIS_PIXELS = 90_000
@@ -14,63 +15,88 @@ SLACK = (0.6, 1.25)
 """Within these shares of it, a size that halving gives is kept: halving is quick and sharp."""
 MEASUREMENT_RANGE = (40.0, 200.0)
 """The grey levels given to the darkest and brightest parts of a first frame without a white."""
+SAMPLED_ROWS = (1024, 256, 256)
+"""How many pixels of luma and of each chroma channel stand for a picture's light."""
 
 _RGB_TO_YUV = np.array(
     [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
 )
+_NEAR, _FAR = singles(0.75, 0.25)
 
 
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
+    """No side is under 2, so that every picture has a half."""
     while height * width > 4 * ANALYSIS_PIXELS * SLACK[0]:
         height, width = max(height // 2, 1), max(width // 2, 1)
     if height * width > ANALYSIS_PIXELS * SLACK[1]:
         scale = math.sqrt(ANALYSIS_PIXELS / (height * width))
-        height, width = max(round(height * scale), 1), max(round(width * scale), 1)
-    return height, width
+        height, width = round(height * scale), round(width * scale)
+    return max(height, 2), max(width, 2)
+
+
+@cache
+def sampled_rows(height: int, width: int) -> Array:
+    """Indices into a flattened picture, luma first; the same on every run."""
+    pixels, random = height * width, np.random.default_rng(0)
+    picks = (random.choice(pixels, min(count, pixels), replace=False) for count in SAMPLED_ROWS)
+    return np.concatenate([channel * pixels + np.sort(pick) for channel, pick in enumerate(picks)])
 
 
 class Reducer:
-    """Maps between the planes of one source and pictures."""
+    """Maps between the planes of one source and pictures.
+
+    In between, a frame is compact: its luma and any chroma at the analysis size, end to end in one
+    array of the source's own type. Chroma that has just half that size is left so.
+    """
 
     def __init__(self, first: Frame) -> None:
         self.layout = first.layout
         self.frame_shape: tuple[int, int] = first.planes[0].shape[:2]
-        self.shape = analysis_shape(*self.frame_shape)
+        self.shape = height, width = analysis_shape(*self.frame_shape)
+        self.rows = sampled_rows(height, width)
         self.origins = list(self.layout.black)
         if self.layout.white is None:
             self.origins[0], self.scale = _measurement_scale(first.planes[0])
         else:
             self.scale = 255 / (self.layout.white - self.origins[0])
-        self._mixing = {"rgb": _RGB_TO_YUV, "bgr": _RGB_TO_YUV[:, ::-1].copy()}.get(
-            self.layout.space
-        )
-        mixing = np.eye(3, len(self.origins)) if self._mixing is None else self._mixing
-        self._weights = (mixing * self.scale).astype(np.float32)
-        self._offsets = np.broadcast_to(self.origins, mixing.shape[1]).astype(np.float32)
+        zeros, self._mixing = self.origins, None
+        if self.layout.space in ("rgb", "bgr"):
+            dtype = first.planes[0].dtype
+            neutral = 0 if dtype.kind == "f" else np.iinfo(dtype).max // 2 + 1
+            zeros = [self.origins[0], neutral, neutral]
+            mixing = _RGB_TO_YUV[:, :: 1 if self.layout.space == "rgb" else -1]
+            self._mixing = np.column_stack([mixing, [0, neutral, neutral]]).astype(np.float32)
+        self._zeros = np.array(zeros, np.float32)
+        chroma = first.planes[-1].shape
+        self._half_chroma = self.frame_shape == self.shape == (2 * chroma[0], 2 * chroma[1])
+        self._plan_samples()
 
     def shrink(self, plane: Array) -> Array:
         """One plane at the analysis size, in its own units."""
         while plane.shape[1] >= 2 * self.shape[1] and plane.shape[0] >= 2 * self.shape[0]:
             plane = halved(plane)
-        if plane.shape[:2] == self.shape:
-            return plane
-        if (
-            (2 * len(plane), 2 * plane.shape[1]) == self.shape
-            and plane.ndim == 2
-            and plane.dtype == np.uint8
-        ):
-            return _doubled(plane.copy())
-        return stretched(plane, self.shape)
+        return plane if plane.shape[:2] == self.shape else stretched(plane, self.shape)
 
     def compact(self, planes: Planes) -> Array:
-        """The planes at the analysis size, as (channels, h, w) of their own type."""
-        small = [self.shrink(plane) for plane in planes]
-        return np.stack(small if self._mixing is None else cv2.split(small[0]))
+        if not self._half_chroma:
+            planes = tuple(map(self.shrink, planes))
+        if self._mixing is not None:
+            planes = tuple(cv2.split(cv2.transform(planes[0], self._mixing)))
+        return np.concatenate(planes, axis=None)
 
-    def expand(self, compact: Array) -> Array:
-        """The picture of what `compact` gave."""
-        picture = _mixed(compact.reshape(len(compact), -1), self._weights, self._offsets)
-        return picture.reshape(3, *self.shape)
+    def luma(self, compact: Array) -> Array:
+        """In the source's own units."""
+        return compact[: self.shape[0] * self.shape[1]].reshape(self.shape)
+
+    def expand(self, compact: Array, *, half: bool = False) -> Array:
+        """The picture, or what `halved_picture` would make of it."""
+        picture = np.empty((3, self.shape[0] >> half, self.shape[1] >> half), np.float32)
+        _expand(compact, *self.shape, self._half_chroma, self._zeros, self.scale, picture)
+        return picture
+
+    def samples(self, compact: Array) -> Array:
+        """The picture's values at `rows`, but with the nearest chroma."""
+        return (compact.take(self._places) - self._sample_zeros) * self._sample_scales
 
     def picture(self, planes: Planes) -> Array:
         return self.expand(self.compact(planes))
@@ -78,8 +104,18 @@ class Reducer:
     def levels(self, picture: Array) -> list[Array]:
         """A picture as this source's planes: still small, and in grey levels above black."""
         if self._mixing is not None:
-            return [cv2.transform(cv2.merge(list(picture)), np.linalg.inv(self._mixing))]
+            return [cv2.transform(cv2.merge(list(picture)), np.linalg.inv(self._mixing[:, :3]))]
         return list(picture[: len(self.origins)])
+
+    def _plan_samples(self) -> None:
+        (height, width), shift = self.shape, int(self._half_chroma)
+        channel, y, x = np.unravel_index(self.rows, (3, height, width))
+        chroma_row = (channel - 1) * (height >> shift) + (y >> shift)
+        chroma = height * width + chroma_row * (width >> shift) + (x >> shift)
+        present = channel < len(self._zeros)
+        self._places = np.where(channel == 0, self.rows, chroma * present)
+        self._sample_zeros = self._zeros[channel * present]
+        self._sample_scales = present * np.float32(self.scale)
 
 
 def _measurement_scale(plane: Array) -> tuple[float, float]:
@@ -91,34 +127,37 @@ def _measurement_scale(plane: Array) -> tuple[float, float]:
 
 
 @kernel
-def _mixed(samples: Array, weights: Array, offsets: Array) -> Array:
-    """weights @ (samples − offsets), skipping the weights that are zero."""
-    mixed = np.empty((3, samples.shape[1]), np.float32)
+def _expand(
+    compact: Array, height: int, width: int, half_chroma: bool,
+    zeros: Array, scale: Scalar, picture: Array,
+) -> None:  # fmt: skip
+    scale, start, size = np.float32(scale), 0, picture.shape[2]
+    blend = np.empty(width + 2, np.float32)
     for channel in range(3):
-        target, first = mixed[channel], True
-        for k in range(len(samples)):
-            weight, offset, source = weights[channel, k], offsets[k], samples[k]
-            if weight or (first and k == len(samples) - 1):
-                for i in range(len(target)):
-                    value = weight * (np.float32(source[i]) - offset)
-                    target[i] = value if first else target[i] + value
-                first = False
-    return mixed
-
-
-@kernel
-def _doubled(plane: Array) -> Array:
-    """Linear interpolation of 8-bit chroma, several times faster than OpenCV's general one."""
-    height, width = plane.shape
-    result = np.empty((2 * height, 2 * width), np.uint8)
-    row = np.empty(width + 2, np.uint16)
-    for y in range(2 * height):
-        near, far = plane[y // 2], plane[min(max(y // 2 + 2 * (y % 2) - 1, 0), height - 1)]
-        target = result[y]
-        for x in range(width):
-            row[x + 1] = 3 * near[x] + far[x]
-        row[0], row[-1] = row[1], row[-2]
-        for x in range(width):
-            target[2 * x] = np.uint16(3 * row[x + 1] + row[x] + 8) >> 4
-            target[2 * x + 1] = np.uint16(3 * row[x + 1] + row[x + 2] + 8) >> 4
-    return result
+        for y in range(picture.shape[1]):
+            target = picture[channel, y]
+            if channel >= len(zeros):
+                for x in range(size):
+                    target[x] = 0
+                continue
+            zero = zeros[channel]
+            if width == size:
+                row = compact[start + y * width :]
+                for x in range(size):
+                    target[x] = (np.float32(row[x]) - zero) * scale
+            elif width > size:
+                row = compact[start + 2 * y * width :]
+                halve_rows(row, row[width:], zero, scale, target)
+            else:
+                other = min(max(y // 2 + 2 * (y % 2) - 1, 0), height - 1)
+                row, far = compact[start + y // 2 * width :], compact[start + other * width :]
+                for x in range(width):
+                    value = _NEAR * np.float32(row[x]) + _FAR * np.float32(far[x])
+                    blend[x + 1] = (value - zero) * scale
+                blend[0], blend[width + 1] = blend[1], blend[width]
+                for x in range(width):
+                    target[2 * x] = _NEAR * blend[x + 1] + _FAR * blend[x]
+                    target[2 * x + 1] = _NEAR * blend[x + 1] + _FAR * blend[x + 2]
+        start += height * width
+        if half_chroma and not channel:
+            height, width = height // 2, width // 2

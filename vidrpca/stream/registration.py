@@ -5,13 +5,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import kernel
+from vidrpca.detect.pictures import ZERO, kernel
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
 from vidrpca.stream.likeness import Likeness
 from vidrpca.stream.poses import IDENTITY, travel
+from vidrpca.stream.view import View
 
 RADIUS = 5
+SIDE = 2 * RADIUS + 1
 GRID = 9
 """One patch comes from each cell of a grid, so that no one object holds most of them."""
 LEAST_TEXTURE = 3.0
@@ -41,24 +43,27 @@ class Landmarks:
     """The patches of one reference picture."""
 
     def __init__(self, luma: Array) -> None:
-        self._luma, self._coarse = luma, Likeness(luma)
+        self._coarse = Likeness(luma)
         self._points = _textured_points(luma)
-        self._few = self._points[:: 1 + len(self._points) // 20].copy()
+        self._patches = _patches(luma, self._points)
+        few = slice(None, None, 1 + len(self._points) // 20)
+        self._few = self._patches[few].copy(), self._points[few].astype(np.float64)
 
     @property
     def usable(self) -> bool:
         return len(self._points) >= 2 * LEAST_PATCHES
 
-    def locate(self, luma: Array, guess: Array | None = None) -> Fix:
+    def locate(self, view: View, guess: Array | None = None) -> Fix:
         if not self.usable:
             return Fix(None, 1.0)
-        if guess is None and (matched := self._resting_share(luma)) > 0.6:
+        if guess is None and (matched := self._resting_share(view.luma)) > 0.6:
             return Fix(None, matched)
-        fix = self._refine(luma, guess)
+        fix = self._refine(view.luma, guess)
         if fix.matched >= (0.5 if fix.pose is not None else WELL_MATCHED):
             return fix
+        luma = view.raw[0]
         coarse = self._coarse.shift(luma)
-        fix = max(fix, self._refine(luma, coarse), key=lambda fix: fix.matched)
+        fix = max(fix, self._refine(view.luma, coarse), key=lambda fix: fix.matched)
         if fix.matched >= WELL_MATCHED:
             return fix
         # Patches are lost in blur and noise, and drift on water. The whole picture then decides.
@@ -69,15 +74,14 @@ class Landmarks:
 
     def _resting_share(self, luma: Array) -> float:
         """A quick look at a few patches, which settles it for most frames of most cameras."""
-        found = self._few.astype(np.float64)
-        seen = _follow(self._luma, luma, self._few, found, 1) > LEAST_CORRELATION
-        return np.count_nonzero(seen & (np.abs(found - self._few) < STILL).all(1)) / len(seen)
+        patches, points = self._few
+        return _follow(patches, luma, points.copy(), 1)[1] / len(points)
 
     def _refine(self, luma: Array, guess: Array | None) -> Fix:
         points = self._points
         guess = IDENTITY if guess is None else guess
         found = points @ guess[:, :2].T + guess[:, 2]
-        seen = _follow(self._luma, luma, points, found, 8) > LEAST_CORRELATION
+        seen, _ = _follow(self._patches, luma, found, 8)
         points, found = points[seen], found[seen]
         if len(points) < LEAST_PATCHES:
             return Fix(None, 0.0)
@@ -110,47 +114,54 @@ def _textured_points(luma: Array) -> Array:
     return points[cells.max(axis=1) > LEAST_TEXTURE * contrast(luma[None]) ** 2]
 
 
+def _patches(luma: Array, points: Array) -> Array:
+    """Around each point, luma and its slopes across and down, each less its mean: (n, 3, SIDE²)."""
+    steps = np.arange(-RADIUS - 1, RADIUS + 2)
+    wide = luma[points[:, 1, None, None] + steps[:, None], points[:, 0, None, None] + steps]
+    across, down = wide[:, 1:-1, 2:] - wide[:, 1:-1, :-2], wide[:, 2:, 1:-1] - wide[:, :-2, 1:-1]
+    patches = np.stack([wide[:, 1:-1, 1:-1], across / 2, down / 2], 1).reshape(-1, 3, SIDE**2)
+    return np.ascontiguousarray(patches - patches.mean(axis=2, keepdims=True))
+
+
 @kernel
-def _follow(reference: Array, luma: Array, points: Array, found: Array, steps: int) -> Array:
-    """Move each of `found` onto its patch by Lucas-Kanade, blind to gain; return correlations."""
-    correlations = np.zeros(len(points))
-    count = (2 * RADIUS + 1) ** 2
-    for p in range(len(points)):
-        px, py = points[p, 0], points[p, 1]
-        for _ in range(steps):
-            x0, y0 = int(np.floor(found[p, 0])), int(np.floor(found[p, 1]))
-            correlations[p] = 0
-            if not RADIUS <= x0 < luma.shape[1] - RADIUS - 1:
+def _follow(patches: Array, luma: Array, found: Array, steps: int) -> tuple[Array, int]:
+    """Move each of `found` onto its patch by Lucas-Kanade, blind to luma's gain and offset.
+
+    Returns which patches were seen, and how many of those were already in place.
+    """
+    seen, resting = np.empty(len(patches), np.bool_), 0
+    now = np.empty(SIDE**2, np.float32)
+    for p in range(len(patches)):
+        for step in range(steps):
+            seen[p] = False
+            x, y = found[p, 0] - RADIUS, found[p, 1] - RADIUS
+            if not (0 <= x < luma.shape[1] - SIDE and 0 <= y < luma.shape[0] - SIDE):
                 break
-            if not RADIUS <= y0 < luma.shape[0] - RADIUS - 1:
+            left, top = np.uint32(x), np.uint32(y)
+            fx, fy, base = np.float32(x - left), np.float32(y - top), np.float32(luma[top, left])
+            for j in range(SIDE):
+                for i in range(SIDE):
+                    row, column = top + j, left + i
+                    upper, lower = np.float32(luma[row, column]), np.float32(luma[row + 1, column])
+                    upper += fx * (np.float32(luma[row, column + 1]) - upper)
+                    lower += fx * (np.float32(luma[row + 1, column + 1]) - lower)
+                    now[j * SIDE + i] = upper + fy * (lower - upper) - base
+            b = aa = bb = ab = uu = vv = uv = ua = va = ub = vb = ZERO
+            for i in range(SIDE**2):
+                then, u, v = patches[p, 0, i], patches[p, 1, i], patches[p, 2, i]
+                b, aa, bb, ab = b + now[i], aa + then * then, bb + now[i] ** 2, ab + then * now[i]
+                uu, vv, uv = uu + u * u, vv + v * v, uv + u * v
+                ua, va, ub, vb = ua + u * then, va + v * then, ub + u * now[i], vb + v * now[i]
+            variation, determinant = bb - b * b / SIDE**2, uu * vv - uv * uv
+            if variation <= 0 or aa < 1 or determinant < 1:
                 break
-            fx, fy = found[p, 0] - x0, found[p, 1] - y0
-            a = b = aa = bb = ab = u = v = uu = vv = uv = ua = va = ub = vb = 0.0
-            for j in range(-RADIUS, RADIUS + 1):
-                for i in range(-RADIUS, RADIUS + 1):
-                    y, x = y0 + j, x0 + i
-                    upper = luma[y, x] + fx * (luma[y, x + 1] - luma[y, x])
-                    lower = luma[y + 1, x] + fx * (luma[y + 1, x + 1] - luma[y + 1, x])
-                    now = upper + fy * (lower - upper)
-                    y, x = py + j, px + i
-                    then = np.float64(reference[y, x])
-                    gx = (reference[y, x + 1] - reference[y, x - 1]) / 2
-                    gy = (reference[y + 1, x] - reference[y - 1, x]) / 2
-                    a, b, u, v = a + then, b + now, u + gx, v + gy
-                    aa, bb, ab = aa + then * then, bb + now * now, ab + then * now
-                    uu, vv, uv = uu + gx * gx, vv + gy * gy, uv + gx * gy
-                    ua, va, ub, vb = ua + gx * then, va + gy * then, ub + gx * now, vb + gy * now
-            aa, bb, ab = aa - a * a / count, bb - b * b / count, ab - a * b / count
-            determinant = uu * vv - uv * uv
-            if bb < 1 or aa < 1 or determinant < 1:
-                break
-            correlations[p] = ab / np.sqrt(aa * bb)
-            gain = np.sqrt(aa / bb)
-            ex = gain * (ub - u * b / count) - (ua - u * a / count)
-            ey = gain * (vb - v * b / count) - (va - v * a / count)
+            gain = np.sqrt(aa / variation)
+            seen[p] = gain * ab > LEAST_CORRELATION * aa
+            ex, ey = gain * ub - ua, gain * vb - va
             dx, dy = (vv * ex - uv * ey) / determinant, (uu * ey - uv * ex) / determinant
             found[p, 0] -= dx
             found[p, 1] -= dy
+            resting += seen[p] & (step == 0) & (abs(dx) < STILL) & (abs(dy) < STILL)
             if abs(dx) + abs(dy) < 0.1:
                 break
-    return correlations
+    return seen, resting

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, distance, grown, local_mean, replaced
+from vidrpca.detect.pictures import DARK, distance, grown, local_mean
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
 from vidrpca.detect.tolerances import Expectation, contrast
@@ -78,7 +78,7 @@ class Scene:
 
     def light(self, view: View) -> Light:
         """The light of the next frame to learn from."""
-        self._light = self.subspace.light(view.picture, self._light)
+        self._light = self.subspace.light(view.samples, self._light)
         return self._light
 
     def refit(self, first_frame: int) -> WindowRecord:
@@ -123,7 +123,7 @@ class Scene:
     def _survey(self, views: Sequence[View]) -> bool:
         """Fill the memory from the views, and say whether any had a light that was not known."""
         shape = views[0].picture.shape
-        self._light = self.subspace.light(views[0].picture, None)
+        self._light = self.subspace.light(views[0].samples, None)
         lights = [self.light(view) for view in views]
         residuals = [
             view.picture[:, ::3, ::3] - self.subspace.render(light)[:, ::3, ::3]
@@ -145,7 +145,7 @@ class Scene:
         picture = view.completed(background)
         stirred, self._last = distance(picture, self._last.picture), view
         changed = changed_regions(picture, background, self._spread.levels, stirred)
-        changed[self._unrest.find(picture, background, stirred)] = 0
+        self._unrest.excuse(changed, picture, background, stirred)
         covered = disturbed = grown(changed, MARGIN) > 0
         objects, relit = changed > 0, False
         if objects.any():
@@ -161,7 +161,7 @@ class Scene:
             elif self._shadows.curious():
                 self._shadows.add(picture, background)
         self._covered = covered
-        self._memory.add(replaced(picture, background, covered), time)
+        self._memory.add(picture, background, covered, time)
         if not relit:
             self._spread.add(picture, background, disturbed)
         return _Column(objects, background, relit, stirred)

@@ -38,14 +38,16 @@ class Separator:
     def _streamed(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         settings = self._settings
         survey = None if settings.live else source.survey
-        line, end = self._line, 0.0
+        line, end, ahead = self._line, 0.0, None
         for frame in source:
             if line is None:
                 painter = Painter(settings, self._layers, self._unrounded)
                 line = self._line = Line(frame, settings, painter)
             line.admit(frame, log)
             end = frame.time
-            if len(line) > self._look_ahead(frame, source.fps):
+            if ahead is None:
+                ahead = self._look_ahead(frame, source.fps)
+            if len(line) > ahead:
                 yield line.release(survey, log)
         if line is not None:
             while len(line):

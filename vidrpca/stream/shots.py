@@ -1,5 +1,6 @@
 """Frames sorted into shots: stretches in which the camera keeps one view, shaking or not."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from vidrpca.detect.pictures import DARK
 from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
 from vidrpca.stream.poses import corner_moves, travel
+from vidrpca.stream.reduction import sampled_rows
 from vidrpca.stream.registration import CHANCE, WELL_MATCHED, Fix, Landmarks
 from vidrpca.stream.view import View
 
@@ -26,7 +28,15 @@ NUDGE, NUDGE_REST = 3.0, 1.5
 
 
 def within_reach(fix: Fix, view: View) -> bool:
-    return travel(fix.pose, view.raw.shape) < REACH * view.raw.shape[2]
+    return travel(fix.pose, view.shape) < REACH * view.shape[1]
+
+
+@cache
+def _channel_means(height: int, width: int) -> Array:
+    """Takes a view's samples to their mean in luma, and the sum of their means in chroma."""
+    channel = sampled_rows(height, width) // (height * width)
+    weights = 1 / np.bincount(channel)[channel]
+    return np.column_stack([weights * (channel == 0), weights * (channel > 0)]).astype(np.float32)
 
 
 class Look(NamedTuple):
@@ -36,10 +46,9 @@ class Look(NamedTuple):
     colourfulness: float
 
     @classmethod
-    def of(cls, picture: Array) -> "Look":
-        samples = picture[:, ::16, ::16]
-        luma, blue, red = (np.abs(samples).sum(axis=(1, 2)) / samples[0].size).tolist()
-        return cls(luma + DARK, (blue + red) / (luma + DARK))
+    def of(cls, view: View) -> "Look":
+        luma, chroma = (np.abs(view.raw_samples) @ _channel_means(*view.shape)).tolist()
+        return cls(luma + DARK, chroma / (luma + DARK))
 
     def allows(self, other: "Look", landmarks: Landmarks) -> bool:
         """False across a change to infrared, and where a picture comes up out of a blank one."""
@@ -58,7 +67,8 @@ class ShotTracker:
         self._look = Look(0, 0)
         self._recognised_at = 0.0
         self._moving_since = 0.0
-        self._rest: tuple[float, Array] = (0.0, np.zeros((4, 2)))
+        self._rest: tuple[float, Array | None] = (0.0, None)
+        """Since when the camera has kept to which pose."""
         self._absence: _Absence | None = None
 
     def refresh(self, shot: int | None, background: Array) -> None:
@@ -68,13 +78,13 @@ class ShotTracker:
 
     def pose(self, view: View) -> Array | None:
         """The view's pose in the current shot, with nothing concluded from it."""
-        return self._landmarks.locate(view.raw[0]).pose if self._landmarks else None
+        return self._landmarks.locate(view).pose if self._landmarks else None
 
     def track(self, view: View, log: RunLog) -> None:
-        now, look = view.frame.time, Look.of(view.raw)
+        now, look = view.frame.time, Look.of(view)
         if self._landmarks is None:
             self._landmarks, self._look = Landmarks(view.raw[0]), look
-        fix = self._landmarks.locate(view.raw[0], self._fix.pose)
+        fix = self._landmarks.locate(view, self._fix.pose)
         alike = self._look.allows(look, self._landmarks)
         if not (alike and self._holds(fix, view)):
             self._search(view, fix, alike, log)
@@ -85,8 +95,8 @@ class ShotTracker:
         self._absence = None
         if self._landmarks.usable:
             self._look = look
-        since, moves = self._rest
-        if now - since > NUDGE_REST and np.abs(moves).max() > NUDGE:
+        since, pose = self._rest
+        if now - since > NUDGE_REST and travel(pose, view.shape) > NUDGE:
             log.camera_moves.append((min(self._moving_since, since), since))
             self._start_shot(_Candidate(view))
         else:
@@ -99,13 +109,12 @@ class ShotTracker:
         self._absence = None
 
     def _follow(self, fix: Fix, view: View) -> None:
-        now, shape = view.frame.time, view.raw.shape
-        moves = corner_moves(fix.pose, shape)
-        distance = float(np.abs(moves).max())
+        now, shape = view.frame.time, view.shape
+        distance = travel(fix.pose, shape)
         if distance < 1 or distance < travel(self._fix.pose, shape) - 0.5:
             self._moving_since = now
-        if np.abs(moves - self._rest[1]).max() > 1 or now < self._rest[0]:
-            self._rest = now, moves
+        if travel(fix.pose, shape, self._rest[1]) > 1 or now < self._rest[0]:
+            self._rest = now, fix.pose
         if fix.matched:
             self._recognised_at = now
         self._fix = fix
@@ -138,7 +147,7 @@ class ShotTracker:
             absence.doubtful.append(view)
         if absence.candidate.ripe:
             start = absence.candidate.views[0].frame.time
-            absence.moved |= travel(self._fix.pose, view.raw.shape) > REACH / 2 * view.raw.shape[2]
+            absence.moved |= travel(self._fix.pose, view.shape) > REACH / 2 * view.shape[1]
             if not absence.moved:
                 log.cuts.append(start)
             self.finish(start, log)
@@ -151,7 +160,7 @@ class ShotTracker:
         self._landmarks, self._look = candidate.landmarks, candidate.look
         self._fix = Fix(candidate.poses[-1], 1.0)
         self._recognised_at = self._moving_since = candidate.views[0].frame.time
-        self._rest = self._moving_since, np.zeros((4, 2))
+        self._rest = self._moving_since, None
 
 
 class _Absence:
@@ -180,7 +189,7 @@ class _Candidate:
 
     def __init__(self, first: View) -> None:
         self.landmarks = Landmarks(first.raw[0])
-        self.look = Look.of(first.raw)
+        self.look = Look.of(first)
         self.views = [first]
         self.poses: list[Array | None] = [None]
 
@@ -190,15 +199,13 @@ class _Candidate:
         return len(self.views) >= SETTLING_FRAMES[held < SETTLING]
 
     def admit(self, view: View) -> bool:
-        fix = self.landmarks.locate(view.raw[0], self.poses[-1])
+        fix = self.landmarks.locate(view, self.poses[-1])
         near = within_reach(fix, view)
-        if not (
-            fix.matched > CHANCE and near and self.look.allows(Look.of(view.raw), self.landmarks)
-        ):
+        if not (fix.matched > CHANCE and near and self.look.allows(Look.of(view), self.landmarks)):
             return False
         self.views.append(view)
         self.poses.append(fix.pose)
-        return not (self.ripe and self._drifts(view.raw.shape))
+        return not (self.ripe and self._drifts(view.shape))
 
     def _drifts(self, shape: tuple[int, ...]) -> bool:
         """Whether the camera went somewhere, rather than to and fro."""

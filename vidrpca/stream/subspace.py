@@ -23,14 +23,14 @@ class Subspace:
         """`components` is (rank, 3, h, w), and `rows` indexes a flattened picture."""
         self._shape = components.shape[1:]
         self._components = components.reshape(len(components), -1)
-        self._rows, self._typical = rows, typical.ravel()[rows]
+        self._typical = typical.take(rows)
         self._design = np.ascontiguousarray(self._components[:, rows])
         self._luma_rows = int(np.count_nonzero(rows < components[0, 0].size))
         self._projection = np.linalg.pinv(self._design.astype(np.float64)).astype(np.float32)
 
-    def light(self, picture: Array, near: Light | None) -> Light:
+    def light(self, samples: Array, near: Light | None) -> Light:
         start = (self._typical if near is None else near.samples) @ self._projection
-        mix, misfit = robust_fit(self._design, picture.ravel()[self._rows], self._luma_rows, start)
+        mix, misfit = robust_fit(self._design, samples, self._luma_rows, start)
         return Light(mix, mix @ self._design, misfit)
 
     def render(self, light: Light) -> Array:

@@ -18,16 +18,16 @@ ENOUGH = 10
 def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reducer) -> list[View]:
     """`held` are the shot's frames so far, and `future` may go on into other shots."""
     first = held[0]
-    landmarks, look = Landmarks(first.picture[0]), Look.of(first.raw)
+    landmarks, look = Landmarks(first.picture[0]), Look.of(first)
     views = {first.frame.time: first}
     likeness, gap, longest_gap = Likeness(first.picture[0]), 0, 0
     for frame in future:
         if frame.time <= first.frame.time or len(views) == SURVEY_FRAMES:
             continue
         view = View(frame, reducer)
-        fix = landmarks.locate(view.raw[0])
+        fix = landmarks.locate(view)
         near = within_reach(fix, view)
-        alike = fix.matched > CHANCE and near and look.allows(Look.of(view.raw), landmarks)
+        alike = fix.matched > CHANCE and near and look.allows(Look.of(view), landmarks)
         # After a gap the camera may have turned, and a row of like windows can fool the patches.
         if alike and longest_gap >= GAP:
             alike = likeness.resembles(view.raw[0], fix.pose)

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from vidrpca.detect.pictures import distance, halved, halved_picture, local_mean, stretched
+from vidrpca.detect.pictures import (
+    distance,
+    halved,
+    halved_picture,
+    local_mean,
+    local_means,
+    stretched,
+)
 from vidrpca.frames import Array
 
 AFAR = 7
@@ -20,12 +27,13 @@ class Unrest:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._share = halved(np.zeros(shape[1:], np.float32))
 
-    def find(self, picture: Array, background: Array, stirred: Array) -> Array:
-        """Add a frame that is `stirred` grey levels from the one before, and mark the unrest."""
+    def excuse(self, changed: Array, picture: Array, background: Array, stirred: Array) -> None:
+        """Add a frame that is `stirred` grey levels from the one before, and clear its unrest."""
         nearby = local_mean(halved(distance(picture, background)), AFAR)
-        residual = np.stack([local_mean(c, AFAR) for c in halved_picture(picture - background)])
+        residual = local_means(halved_picture(picture) - halved_picture(background), AFAR)
         left = distance(residual, np.zeros_like(residual))
         stirring = (nearby > RIPPLE) & (local_mean(halved(stirred), AFAR) > nearby / 2)
         self._share += ((stirring & (left < CANCELLED * nearby)) - self._share) / SIGHTINGS
         restless = (self._share > 0.45) & (left < 1.7 * CANCELLED * nearby)
-        return stretched(local_mean(restless.astype(np.float32), 5), picture.shape) > 0.5
+        if restless.any():
+            changed[stretched(local_mean(restless.astype(np.float32), 5), picture.shape) > 0.5] = 0

@@ -2,16 +2,21 @@
 
 from functools import cached_property
 
-from vidrpca.detect.pictures import replaced
+from vidrpca.detect.pictures import halved_picture, replaced
 from vidrpca.frames import Array, Frame
 from vidrpca.stream.poses import aligned, unseen
 from vidrpca.stream.reduction import Reducer
 
 
 class View:
+    """Tracking and the light need only samples, so a whole picture is made on demand."""
+
     def __init__(self, frame: Frame, reducer: Reducer) -> None:
-        self.frame, self._reducer = frame, reducer
+        self.frame, self.shape, self._reducer = frame, reducer.shape, reducer
         self._compact = reducer.compact(frame.planes)
+        self.luma = reducer.luma(self._compact)
+        """That of `raw`, but in the source's own units."""
+        self.raw_samples = reducer.samples(self._compact)
         self.shot: int | None = None
         """None while the camera moves."""
         self.pose: Array | None = None
@@ -27,18 +32,24 @@ class View:
         """`raw`, moved into the position of its shot."""
         return aligned(self.raw, self.pose)
 
+    @property
+    def samples(self) -> Array:
+        """The picture at the sampled rows."""
+        return self.raw_samples if self.pose is None else self.picture.take(self._reducer.rows)
+
     def place(self, shot: int | None, pose: Array | None, *, sure: bool = True) -> None:
         self.shot, self.pose, self.sure = shot, pose, sure
         vars(self).pop("picture", None)
 
     def shelve(self) -> None:
         """Drop the pictures for a long wait. Making them again is quicker than a cache miss."""
+        vars(self).pop("raw", None)
         if self.pose is None:
             vars(self).pop("picture", None)
-            vars(self).pop("raw", None)
 
-    def completed(self, background: Array) -> Array:
-        """The picture, with the background where a moved camera did not look."""
+    def completed(self, background: Array, *, half: bool = False) -> Array:
+        """The picture or its half, with the background where a moved camera did not look."""
         if self.pose is None:
-            return self.picture
-        return replaced(self.picture, background, unseen(self.pose, background.shape))
+            return self._reducer.expand(self._compact, half=True) if half else self.picture
+        picture = replaced(self.picture, background, unseen(self.pose, background.shape))
+        return halved_picture(picture) if half else picture

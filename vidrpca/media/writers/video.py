@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 from typing import BinaryIO, cast
 
@@ -72,7 +71,8 @@ class VideoWriter:
         self._shown: av.VideoFrame | None = None
         self._scaler = VideoReformatter()
         self._picture = LastResult(self._to_stored)
-        self._origin: Fraction | None = None
+        self._origin: float | None = None
+        self._tick_rate = float(1 / self._time_base)
         self._last_tick = -1
         self._last_key: int | None = None
         self._key_ticks = int(KEY_FRAME_SECONDS / self._time_base)
@@ -118,9 +118,9 @@ class VideoWriter:
         assert frame.stamp is not None
         start, length = frame.stamp
         if self._origin is None:
-            self._origin = start if self._rebased else Fraction(0)
-        self._last_tick = max(round((start - self._origin) / self._time_base), self._last_tick + 1)
-        return self._last_tick, max(round(length / self._time_base), 1)
+            self._origin = start if self._rebased else 0.0
+        self._last_tick = max(round((start - self._origin) * self._tick_rate), self._last_tick + 1)
+        return self._last_tick, max(round(length * self._tick_rate), 1)
 
     def _key_is_due(self, tick: int, duration: int) -> bool:
         """By the clock, as a count of frames means nothing at a variable rate."""
