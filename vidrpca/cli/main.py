@@ -32,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def program() -> None:
     """The entry point of the installed command."""
-    gc.set_threshold(100_000)  # importing Numba makes many objects, and no garbage
+    gc.set_threshold(200_000)  # importing Numba makes many objects, and no garbage
     if _has_command(sys.argv[1:]):
         sys.exit(main())
     if "--exact" not in sys.argv:

@@ -1,6 +1,7 @@
 """Stretches of activity, gathered from each frame's boxes."""
 
 from dataclasses import dataclass, replace
+from operator import add
 
 from vidrpca.frames import Box, Split
 
@@ -23,9 +24,9 @@ class Event:
 
 
 def enclosing(*boxes: Box) -> Box:
-    left, top = min(box.x for box in boxes), min(box.y for box in boxes)
-    right = max(box.x + box.width for box in boxes)
-    bottom = max(box.y + box.height for box in boxes)
+    lefts, tops, widths, heights = zip(*boxes, strict=True)
+    left, top = min(lefts), min(tops)
+    right, bottom = max(map(add, lefts, widths)), max(map(add, tops, heights))
     return Box(left, top, right - left, bottom - top)
 
 

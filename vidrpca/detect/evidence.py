@@ -1,26 +1,17 @@
 """How strongly each pixel speaks for an object: below 0 against, above 0 for.
 
 Only runs of tiles that differ from the background are worked on. A run is a row of an array:
-top, bottom, left and right. Its indices are unsigned, which lets the loops be vectorised.
+top, bottom, left and right.
 """
 
 from typing import Protocol
 
 import numpy as np
 
-from vidrpca.detect.pictures import (
-    DARK,
-    ONE,
-    ZERO,
-    Scalar,
-    halved_picture,
-    inlined,
-    kernel,
-    local_means,
-    singles,
-)
+from vidrpca.detect.pictures import DARK, halved_picture, local_means
 from vidrpca.detect.tolerances import Expectation, contrast
 from vidrpca.frames import Array
+from vidrpca.jit import NEXT, ONE, ZERO, Scalar, brief, inlined, kernel, singles
 
 LUMA_FLOOR, LUMA_SHARE, LUMA_SPREADS = singles(9.0, 0.1, 1.9)
 COLOUR_FLOOR, COLOUR_SHARE, COLOUR_SPREADS = singles(8.5, 0.09, 3.5)
@@ -48,7 +39,7 @@ QUIET = 2.5
 TILE = 8
 
 _DARK = np.float32(DARK)
-_NEXT: Scalar = np.uint64(1)
+_LUMA, _BLUE, _RED = map(np.uint64, range(3))  # a part would be compiled anew for each literal
 
 
 class Shown(Protocol):
@@ -84,8 +75,7 @@ class Comparison:
         if not len(runs):
             return None
         picture = shown() if picture is None else picture
-        votes = np.full(shape, -DOUBT, np.float32)
-        _vote(picture, *self._whole, runs, self._floors, self._shadow, self._gain, votes)
+        votes = _vote(picture, *self._whole, runs, self._floors, self._shadow, self._gain)
         _share(picture, *self._whole, runs, self._floors, votes)
         return votes
 
@@ -98,7 +88,7 @@ def _luma_tolerance(then: Scalar, unrest: Scalar, floors: Scalar) -> Scalar:
     return LUMA_FLOOR * floors + LUMA_SHARE * abs(then) + LUMA_SPREADS * unrest
 
 
-@kernel
+@brief
 def _changed_tiles(
     picture: Array, background: Array, spread: Array, floors: Scalar, gain: Scalar
 ) -> Array:
@@ -127,31 +117,31 @@ def _changed_tiles(
     return tiles
 
 
-@kernel
+@brief
 def _runs(tiles: Array, height: int, width: int) -> Array:
-    """The changed tiles and those next to them, but for the outermost columns of pixels."""
+    """The changed tiles with half a tile around them, but for the outermost columns of pixels.
+
+    Runs are a whole number of tiles long where they can be: a vector's remainder is slow.
+    """
     runs, count = np.empty((tiles.size, 4), np.uint64), 0
-    for band in range(-(-height // TILE)):
-        before = False
-        for tile in range(-(-width // TILE)):
-            near = 0
-            for j in range(3):
-                for i in range(3):
-                    near |= tiles[band + j, tile + i]
-            if near and not before:
-                runs[count, 0], runs[count, 1] = band * TILE, min(band * TILE + TILE, height)
-                runs[count, 2] = max(tile * TILE, 1)
-                count += 1
+    for band, top in enumerate(range(-TILE // 2, height, TILE)):
+        length = 0
+        for tile, left in enumerate(range(-TILE // 2, width - 1, TILE)):
+            near = tiles[band, tile] | tiles[band, tile + 1]
+            near |= tiles[band + 1, tile] | tiles[band + 1, tile + 1]
+            length = length + TILE if near else 0
+            count += length == TILE
             if near:
-                runs[count - 1, 3] = min(tile * TILE + TILE, width - 1)
-            before = near != 0
+                right = min(left + TILE, width - 1)
+                runs[count - 1, 0], runs[count - 1, 1] = max(top, 0), min(top + TILE, height)
+                runs[count - 1, 2], runs[count - 1, 3] = max(right - length, 1), right
     return runs[:count]
 
 
 @inlined
 def _slopes(picture: Array, channel: Scalar, y: Scalar, x: Scalar) -> tuple[Scalar, Scalar]:
-    up, down = max(y, _NEXT) - _NEXT, min(y + _NEXT, np.uint64(picture.shape[1] - 1))
-    across = picture[channel, y, x + _NEXT] - picture[channel, y, x - _NEXT]
+    up, down = max(y, NEXT) - NEXT, min(y + NEXT, np.uint64(picture.shape[1] - 1))
+    across = picture[channel, y, x + NEXT] - picture[channel, y, x - NEXT]
     return across, picture[channel, down, x] - picture[channel, up, x]
 
 
@@ -169,24 +159,28 @@ def _chroma_change(
 @kernel
 def _vote(
     picture: Array, background: Array, spread: Array, runs: Array,
-    floors: Scalar, shadow: Scalar, gain: Scalar, votes: Array,
-) -> None:  # fmt: skip
+    floors: Scalar, shadow: Scalar, gain: Scalar,
+) -> Array:  # fmt: skip
+    votes: Array = np.empty(picture.shape[1:], np.float32)
+    for y in range(votes.shape[0]):
+        for x in range(votes.shape[1]):
+            votes[y, x] = -DOUBT
     for run in range(len(runs)):
         for y in range(runs[run, 0], runs[run, 1]):
             for x in range(runs[run, 2], runs[run, 3]):
                 now, then, unrest = picture[0, y, x], background[0, y, x], spread[0, y, x]
                 change, size, lit = now - then, abs(now - then), max(then, ZERO) + _DARK
                 light = min(max(now + _DARK, ZERO) / lit, np.float32(1.3))
-                now_x, now_y = _slopes(picture, 0, y, x)
-                then_x, then_y = _slopes(background, 0, y, x)
+                now_x, now_y = _slopes(picture, _LUMA, y, x)
+                then_x, then_y = _slopes(background, _LUMA, y, x)
 
                 blur = BLUR * (abs(now_x - then_x) + abs(now_y - then_y))
                 per_level = gain / _luma_tolerance(then, unrest, floors)
                 luma = max(max(change, -change - shadow * lit) - blur, ZERO) * per_level
                 any_change = min(max(size - blur, ZERO) * per_level, ONE)
 
-                colour = _chroma_change(picture, background, 1, y, x, light)
-                colour = max(colour + _chroma_change(picture, background, 2, y, x, light), ZERO)
+                colour = _chroma_change(picture, background, _BLUE, y, x, light)
+                colour = max(colour + _chroma_change(picture, background, _RED, y, x, light), ZERO)
                 colour /= (
                     COLOUR_FLOOR * floors + COLOUR_SHARE * size + COLOUR_SPREADS * spread[1, y, x]
                 )
@@ -200,6 +194,7 @@ def _vote(
 
                 novelty = np.sqrt(luma * luma + gain * gain * (colour * colour + edge * edge))
                 votes[y, x] += min(novelty, CERTAIN) + ANY_CHANGE * any_change - KEPT_EDGE * kept
+    return votes
 
 
 @inlined
@@ -213,11 +208,6 @@ def _flow(
     return FLOW * room / (room + step * step)
 
 
-@inlined
-def _mixed(own: Scalar, neighbour: Scalar, flow: Scalar) -> Scalar:
-    return (ONE - flow) * own + flow * neighbour
-
-
 @kernel
 def _share(
     picture: Array, background: Array, spread: Array, runs: Array, floors: Scalar, votes: Array
@@ -229,35 +219,28 @@ def _share(
     for run in range(len(runs)):
         top, bottom, left, right = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
         for y in range(top, bottom):
-            up = max(y, _NEXT) - _NEXT
+            up = max(y, NEXT) - NEXT
             for x in range(left, right):
                 room = (STEP_FLOOR * floors + STEP_SPREADS * spread[0, y, x]) ** 2
-                across[y - top, x] = _flow(picture, background, y, x, y, x - _NEXT, room)
+                across[y - top, x] = _flow(picture, background, y, x, y, x - NEXT, room)
                 down[y, x] = _flow(picture, background, y, x, up, x, room)
         for x in range(left, right):
             down[bottom, x] = 0  # unless a run below follows
-        # Two rows at a time, as each pixel has to wait for the one before it.
-        for pair in range((bottom - top + _NEXT) >> _NEXT):
-            i, j = pair + pair, min(pair + pair + _NEXT, bottom - top - _NEXT)
-            first = left if left > _NEXT else left + _NEXT
-            a, b = votes[top + i, first - _NEXT], votes[top + j, first - _NEXT]
-            for x in range(first, right):
-                a = _mixed(votes[top + i, x], a, across[i, x])
-                b = _mixed(votes[top + j, x], b, across[j, x])
-                votes[top + i, x], votes[top + j, x] = a, b
-            for back in range(left + _NEXT, right):
-                x = left + right - back
-                a = _mixed(votes[top + i, x - _NEXT], a, across[i, x])
-                b = _mixed(votes[top + j, x - _NEXT], b, across[j, x])
-                votes[top + i, x - _NEXT], votes[top + j, x - _NEXT] = a, b
-        for y in range(max(top, _NEXT), bottom):
+        for x in range(max(left, NEXT + NEXT), right):
+            for y in range(top, bottom):
+                votes[y, x] += across[y - top, x] * (votes[y, x - NEXT] - votes[y, x])
+        for back in range(left + NEXT, right):
+            x = left + right - back
+            for y in range(top, bottom):
+                votes[y, x - NEXT] += across[y - top, x] * (votes[y, x] - votes[y, x - NEXT])
+        for y in range(max(top, NEXT), bottom):
             for x in range(left, right):
-                votes[y, x] = _mixed(votes[y, x], votes[y - _NEXT, x], down[y, x])
+                votes[y, x] += down[y, x] * (votes[y - NEXT, x] - votes[y, x])
     for run in range(len(runs) - 1, -1, -1):
-        top, bottom = runs[run, 0], min(runs[run, 1], height - _NEXT)
+        top, bottom = runs[run, 0], min(runs[run, 1], height - NEXT)
         for back in range(top, bottom):
             y = top + bottom - back
             for x in range(runs[run, 2], runs[run, 3]):
-                votes[y - _NEXT, x] = _mixed(votes[y - _NEXT, x], votes[y, x], down[y, x])
-    for y in range(height if width > 2 else _NEXT - _NEXT):
+                votes[y - NEXT, x] += down[y, x] * (votes[y, x] - votes[y - NEXT, x])
+    for y in range(height if width > 2 else NEXT - NEXT):
         votes[y, 0], votes[y, -1] = votes[y, 1], votes[y, -2]

@@ -8,14 +8,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vidrpca.detect.pictures import ZERO, inlined, kernel
 from vidrpca.frames import Array, Box
+from vidrpca.jit import ZERO, brief, inlined, kernel
 
 LARGEST_HOLE = 0.015
 """The share of the picture up to which a hole in a region is filled."""
 SMOOTHING = (5, 1, 9)
 """How many of a square of nine pixels must be set, pass by pass: a median, and then a closing."""
 NOBODY = -1
+
+_NONE, _ALL = np.uint8(0), np.uint8(1)
 
 
 def solid_regions(
@@ -51,13 +53,13 @@ def _span_starts(score: Array) -> Array:
         for x in range(width):
             row[x] = score[y, x] > 0
     for least in SMOOTHING:
-        _set_margin(line, stride, 1)
+        _set_margin(line, stride, _ALL)
         middle, lower, target = line[stride:], line[2 * stride :], other[stride + 1 :]
         for i in range(height * stride - 2):
             count = line[i] + line[i + 1] + line[i + 2] + middle[i] + middle[i + 1] + middle[i + 2]
             target[i] = np.uint8(count + lower[i] + lower[i + 1] + lower[i + 2]) >= np.uint8(least)
         line, other = other, line
-    _set_margin(line, stride, 0)
+    _set_margin(line, stride, _NONE)
     starts = np.empty(size + 1, np.bool_)
     for i in range(size - 1):
         starts[i + 1] = line[i] != line[i + 1]
@@ -75,7 +77,7 @@ def _set_margin(line: Array, stride: int, share: int) -> None:
         line[x], line[-1 - x] = share * line[stride + x], share * line[-1 - x - stride]
 
 
-@kernel
+@brief
 def _regions(starts: Array, score: Array) -> tuple[Array, Array, Array]:
     """Each span's region; each region's left, top, right, bottom and area; and its peak."""
     count, stride = len(starts) - 1, score.shape[1] + 2
@@ -122,7 +124,7 @@ def _regions(starts: Array, score: Array) -> tuple[Array, Array, Array]:
     return owners, bounds[:regions], peaks[:regions]
 
 
-@kernel
+@brief
 def _paint(starts: Array, owners: Array, levels: Array, mask: Array) -> None:
     stride = mask.shape[1] + 2
     for span in range(len(owners)):

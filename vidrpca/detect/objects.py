@@ -9,10 +9,12 @@ import cv2
 import numpy as np
 
 from vidrpca.detect.labelling import solid_regions
-from vidrpca.detect.pictures import kernel, pixel_distance, stretched
+from vidrpca.detect.outline import trimmed
+from vidrpca.detect.pictures import stretched
 from vidrpca.detect.regions import SWAY, inside, is_sway
 from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Box
+from vidrpca.jit import brief
 from vidrpca.settings import Settings
 
 CLEAR = 0.8
@@ -25,8 +27,6 @@ THIN_FRAMES = 4
 """Rain is elsewhere in each frame. A thin region that stays for this many is a distant object."""
 RESTLESS = 2.0
 """How many times the noise a spread must be for its place to count as swaying."""
-LEAST_COVER = 0.48
-"""The share of its neighbours' difference that a pixel on an outline must have."""
 LOYALTY = 0.1
 """Evidence for a pixel that was on an object a frame ago, so that masks do not flicker."""
 LETTER_HEIGHT = 0.085
@@ -82,16 +82,11 @@ class ObjectFinder:
             _favour(evidence, self._last.mask)
         if self._unwatched is not None:
             evidence[self._unwatched] = -1
-        self._last = Objects(
-            *solid_regions(evidence, self._least_area, partial(self._is_object, evidence, context))
-        )
-        if self._last.boxes and context.aligned:
-            _trim(
-                self._last.mask,
-                np.array(self._last.boxes, np.int64),
-                context.picture,
-                context.expected.background,
-            )
+        is_object = partial(self._is_object, evidence, context)
+        mask, boxes = solid_regions(evidence, self._least_area, is_object)
+        if boxes and context.aligned:
+            mask = trimmed(mask, boxes, context.picture, context.expected.background)
+        self._last = Objects(mask, boxes)
         return self._last
 
     def _is_object(
@@ -121,30 +116,7 @@ def _nearly_same(first: Box, second: Box) -> bool:
     return all(abs(a - b) <= 3 for a, b in zip(first, second, strict=True))
 
 
-@kernel
-def _trim(mask: Array, boxes: Array, picture: Array, background: Array) -> None:
-    """Clear the rim's pixels that hold little of the object next to them."""
-    height, width = mask.shape
-    doomed = np.uint8(1)  # still inside, for its neighbours
-    for last in range(2):
-        for box in range(len(boxes)):
-            left, top = boxes[box, 0], boxes[box, 1]
-            for y in range(max(top, 1), min(top + boxes[box, 3], height - 1)):
-                above, row, below = mask[y - 1], mask[y], mask[y + 1]
-                for x in range(max(left, 1), min(left + boxes[box, 2], width - 1)):
-                    if last:
-                        row[x] *= row[x] != doomed
-                    elif row[x] and not (above[x] & below[x] & row[x - 1] & row[x + 1]):
-                        strongest = np.float32(0)
-                        for j in range(y - 1, y + 2):
-                            for i in range(x - 1, x + 2):
-                                apart = pixel_distance(picture, background, j, i)
-                                strongest = max(strongest, apart)
-                        own = pixel_distance(picture, background, y, x)
-                        row[x] = doomed if own < LEAST_COVER * strongest else row[x]
-
-
-@kernel
+@brief
 def _favour(evidence: Array, mask: Array) -> None:
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):

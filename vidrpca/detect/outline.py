@@ -1,16 +1,29 @@
-"""Objects found in the small picture, drawn at the frame's own size."""
+"""The outlines of objects: trimmed in the small picture, and drawn at the frame's own size."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from vidrpca.detect.pictures import stretched
+from vidrpca.detect.pictures import pixel_distance, stretched
 from vidrpca.detect.regions import inside
 from vidrpca.frames import Array, Box
+from vidrpca.jit import NEXT, brief
+
+LEAST_COVER = np.float32(0.48)
+"""The share of its neighbours' difference that a pixel on an outline must have."""
+
+
+def trimmed(mask: Array, boxes: Sequence[Box], picture: Array, background: Array) -> Array:
+    """The mask without those pixels of its rims that hold little of the object next to them."""
+    result = mask.copy()
+    _trim(mask, np.array(list(map(list, boxes))), picture, background, result)
+    return result
 
 
 def scaled_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
     """A box of a plane of shape `old`, in a plane of shape `new`, rounded outwards."""
+    if old == new:
+        return box
     left, top = box.x * new[1] // old[1], box.y * new[0] // old[0]
     right = -(-(box.x + box.width) * new[1] // old[1])
     bottom = -(-(box.y + box.height) * new[0] // old[0])
@@ -26,3 +39,24 @@ def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> 
         target = full[inside(scaled_box(box, mask.shape, shape))]
         target |= (stretched(mask[inside(box)], target.shape) > 127).view(np.uint8) * np.uint8(255)
     return full
+
+
+@brief
+def _trim(mask: Array, boxes: Array, picture: Array, background: Array, result: Array) -> None:
+    apart = np.empty(mask.shape, np.float32)
+    for box in range(len(boxes)):
+        left, top = np.uint64(max(boxes[box, 0], 1)), np.uint64(max(boxes[box, 1], 1))
+        right = np.uint64(min(boxes[box, 0] + boxes[box, 2], mask.shape[1] - 1))
+        bottom = np.uint64(min(boxes[box, 1] + boxes[box, 3], mask.shape[0] - 1))
+        for y in range(top - NEXT, bottom + NEXT):
+            for x in range(left - NEXT, right + NEXT):
+                apart[y, x] = pixel_distance(picture, background, y, x)
+        for y in range(top, bottom):
+            up, down = y - NEXT, y + NEXT
+            for x in range(left, right):
+                west, east = x - NEXT, x + NEXT
+                strongest = max(apart[up, west], apart[up, x], apart[up, east], apart[y, west])
+                strongest = max(strongest, apart[y, east], apart[down, west], apart[down, x])
+                covered = apart[y, x] >= LEAST_COVER * max(strongest, apart[down, east])
+                inner = mask[up, x] & mask[down, x] & mask[y, west] & mask[y, east]
+                result[y, x] = mask[y, x] & (255 * covered | inner)

@@ -4,46 +4,14 @@ A picture is float32 of shape (3, h, w): luma from 0 to 255, and two chroma chan
 that more light multiplies all three. A region is uint8 of shape (h, w), non-zero inside.
 """
 
-import zlib
-from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 import cv2
-import numba
 import numpy as np
 
 from vidrpca.frames import Array
+from vidrpca.jit import ONE, ZERO, Scalar, inlined, kernel
 
-Scalar = Any
-"""A NumPy scalar. Kernels name their number types, since Python's own would widen to 64 bits."""
-
-_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-_EDITION = zlib.crc32(Path(__file__).read_bytes())
-
-
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compiles a function that uses nothing of ours but what its own file and this one define.
-
-    Numba renews a cached kernel only when the kernel's own file changes. It files the kernel under
-    its name, so the name is made to change with this file.
-    """
-    function.__qualname__ += f"_{_EDITION:08x}"
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-
-
-def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For a part of a kernel."""
-    return numba.njit(**_PART, **_OPTIONS)(function)
-
-
-def singles(*values: Scalar) -> tuple[Scalar, ...]:
-    return tuple(np.float32(value) for value in values)
-
-
-ZERO, ONE = singles(0, 1)
 DARK = 12.0
 """Added to luma before a ratio is taken, so that noise in the dark is no change of light."""
 
@@ -93,14 +61,25 @@ def halved_picture(picture: Array) -> Array:
     return half
 
 
-def local_mean(plane: Array, side: int) -> Array:
-    return cv2.blur(plane, (side, side))
+def logs(luma: Array) -> Array:
+    """In these a change of light is an offset."""
+    return cv2.log(cv2.threshold(luma, 0, 0, cv2.THRESH_TOZERO)[1] + np.float32(DARK))
+
+
+def local_mean(plane: Array, side: int, out: Array | None = None) -> Array:
+    # OpenCV's box filter sums floats as doubles, which is slower for small squares.
+    return cv2.sepFilter2D(plane, -1, _even_weights(side), _even_weights(side), out)
+
+
+@cache
+def _even_weights(side: int) -> Array:
+    return np.full(side, 1 / side, np.float32)
 
 
 def local_means(picture: Array, side: int) -> Array:
     means = np.empty_like(picture)
     for channel, mean in zip(picture, means, strict=True):
-        cv2.blur(channel, (side, side), mean)
+        local_mean(channel, side, mean)
     return means
 
 

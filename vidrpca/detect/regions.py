@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from vidrpca.detect.labelling import solid_regions
-from vidrpca.detect.pictures import grown, kernel, shrunk
+from vidrpca.detect.pictures import grown, shrunk
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array, Box
+from vidrpca.jit import kernel
 
 SWAY = 3
 """Pixels by which leaves move."""
@@ -20,19 +21,20 @@ def is_sway(picture: Array, background: Array, box: Box, where: Array) -> bool:
     if box.width * box.height > LARGEST_SWAY * where.size:
         return False
     area = inside(box, SWAY)
-    new = np.zeros(where[area].shape, bool)
+    explained = where[area] > 0
+    needed = 0.7 * np.count_nonzero(explained)
     for now, then, slack in zip(picture, background, SWAY_SLACK, strict=True):
         now, then = now[area], then[area]
-        new |= np.maximum(now - grown(then, SWAY), shrunk(then, SWAY) - now) > slack
-    changed = where[area] > 0
-    return bool(np.count_nonzero(new & changed) < 0.3 * np.count_nonzero(changed))
+        explained &= np.maximum(now - grown(then, SWAY), shrunk(then, SWAY) - now) <= slack
+        if np.count_nonzero(explained) <= needed:
+            return False
+    return True
 
 
 def inside(box: Box, margin: int = 0) -> tuple[slice, slice]:
-    return (
-        slice(max(box.y - margin, 0), box.y + box.height + margin),
-        slice(max(box.x - margin, 0), box.x + box.width + margin),
-    )
+    x, y, width, height = box
+    top, left = y - margin if y > margin else 0, x - margin if x > margin else 0
+    return slice(top, y + height + margin), slice(left, x + width + margin)
 
 
 def changed_regions(picture: Array, background: Array, spread: Array, stirred: Array) -> Array:

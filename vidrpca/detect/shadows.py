@@ -1,10 +1,10 @@
 """How dark the shadows of one scene are, learnt from the darkenings that keep its texture."""
 
-import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, kernel, local_mean
+from vidrpca.detect.pictures import local_mean, logs
 from vidrpca.frames import Array
+from vidrpca.jit import kernel
 
 STEPS = 24
 STEP = 1 / 12
@@ -36,7 +36,7 @@ class ShadowGauge:
         return self._offered <= EAGER or self._offered % LATER == 0
 
     def add(self, picture: Array, background: Array) -> None:
-        now, then = (cv2.log(np.maximum(p[0], 0) + DARK) for p in (picture, background))
+        now, then = logs(picture[0]), logs(background[0])
         gain = now - then
         self._moments *= FORGETTING
         mean, square = local_mean(gain, 7), local_mean(gain * gain, 7)

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
-READ_AHEAD_BYTES = 48 << 20
+READ_AHEAD_BYTES = 96 << 20
+"""Enough to keep a second core decoding through the start-up."""
 BATCH_BYTES = 2 << 20
-MOST_QUEUED = 128
+MOST_QUEUED = 1024
 LIVE_LOG_ENTRIES = 1000
 
 

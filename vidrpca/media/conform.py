@@ -54,7 +54,7 @@ class Conformer:
         if not self._fits(picture):
             picture = self._convert(picture, scaler)
         planes = plane_views(picture) if self.format.space == "yuv" else (picture.to_ndarray(),)
-        return tuple(self._orientation.apply(plane) for plane in planes)
+        return tuple(map(self._orientation.apply, planes)) if any(self._orientation) else planes
 
     def _fits(self, picture: av.VideoFrame) -> bool:
         stored = self._stored
@@ -87,10 +87,10 @@ def pixel_aspect(stream: av.VideoStream) -> float:
 
 def plane_views(picture: av.VideoFrame) -> Planes:
     """A planar picture's own memory, which the views keep alive."""
-    dtype = np.uint8 if picture.format.components[0].bits == 8 else np.uint16
+    dtype = np.dtype(np.uint8 if picture.format.components[0].bits == 8 else np.uint16)
     return tuple(
-        np.frombuffer(cast(bytes, plane), dtype).reshape(plane.height, -1)[:, : plane.width]
-        for plane in picture.planes
+        np.ndarray((p.height, p.width), dtype, cast(bytes, p), 0, (p.line_size, dtype.itemsize))
+        for p in picture.planes
     )
 
 

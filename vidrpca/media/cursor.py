@@ -50,21 +50,24 @@ class Cursor:
             raise
 
     def keep_time(self, timeline: Timeline, timed: bool) -> None:
-        """Set how packets get their times. Needed before `landmark` and `video_packets`."""
+        """Set how packets get their times. Needed before `landmark` and `timed_packets`."""
         self._landmarks, self._timed = [Landmark(0.0, 0, timeline)], timed
 
     def landmark(self, time: float) -> Landmark:
         """A key frame shortly before a time, or the start of the file."""
         if time > self._landmarks[-1].time + LANDMARK_SPACING:
-            for _, packet_time, _ in self.video_packets(self._landmarks[-1]):
+            for packet_time, _ in self.timed_packets(self._landmarks[-1]):
                 if packet_time > time:
                     break
         after = bisect.bisect_right(self._landmarks, time, key=lambda mark: mark.time)
         return self._landmarks[max(after - 1, 0)]
 
-    def video_packets(self, start: Landmark) -> Iterator[tuple[int, float, av.Packet]]:
-        """Number, time and packet, in decoding order."""
-        return self._timed_packets(self.packets(start), start)
+    def timed_packets(self, start: Landmark) -> Iterator[tuple[float, av.Packet]]:
+        """The video's packets with their times, in decoding order."""
+        return self._with_times(self.video_packets(start), start)
+
+    def video_packets(self, start: Landmark) -> Iterator[av.Packet]:
+        return (packet for packet in self.packets(start) if packet and self._is_video(packet))
 
     def packets(self, start: Landmark | None = None) -> Iterator[av.Packet | None]:
         """Move to a landmark or the start, and read as `read_packets` does. May renew `stream`."""
@@ -112,14 +115,12 @@ class Cursor:
     def _is_video(self, packet: av.Packet) -> bool:
         return packet.stream_index == self.stream.index
 
-    def _timed_packets(
-        self, packets: Iterable[av.Packet | None], start: Landmark
-    ) -> Iterator[tuple[int, float, av.Packet]]:
+    def _with_times(
+        self, packets: Iterable[av.Packet], start: Landmark
+    ) -> Iterator[tuple[float, av.Packet]]:
         timeline, number = replace(start.timeline), start.number
         by_count = counts_frames(self.container)
         for packet in packets:
-            if packet is None or not self._is_video(packet):
-                continue
             timestamp = packet.dts if by_count or packet.pts is None else packet.pts
             before = replace(timeline) if packet.is_keyframe else timeline
             time = timeline.seconds(timeline.place(timestamp if self._timed else None, REORDERING))
@@ -130,5 +131,5 @@ class Cursor:
             elif time < newest.time and number > newest.number > start.number:
                 # In an open GOP, frames shown before the key frame are stored after it.
                 self._landmarks[-1] = newest._replace(number=number)
-            yield number, time, packet
+            yield time, packet
             number += not packet.is_discard and time >= start.time

@@ -23,6 +23,8 @@ from vidrpca.media.timeline import Timeline
 FINEST_TIME_BASE = Fraction(1, 120_000)
 MPEG_TIME_BASE = Fraction(1, 90_000)
 PADDED_MAX_PIXELS = MAX_PIXELS + MAX_PIXELS // 8
+THREAD_PIXELS = 250_000
+"""A smaller share of a picture takes less time than handing it to another thread."""
 
 
 class Moment(NamedTuple):
@@ -41,7 +43,8 @@ def decode(
 ) -> Iterator[av.VideoFrame]:
     """Every picture that can be decoded, carrying on past damage."""
     if not decoder.is_open:
-        decoder.thread_type, decoder.thread_count = av.codec.context.ThreadType.AUTO, threads
+        decoder.thread_type = av.codec.context.ThreadType.AUTO
+        decoder.thread_count = min(threads, 1 + decoder.width * decoder.height // THREAD_PIXELS)
         decoder.options = {"max_pixels": str(PADDED_MAX_PIXELS)}
     for packet in packets:
         try:

@@ -49,7 +49,7 @@ class PictureFormat:
             return Layout("yuv", (0.0, 128 * unit, 128 * unit), 256 * unit - 1)
         return Layout("yuv", (16 * unit, 128 * unit, 128 * unit), 235 * unit)
 
-    @property
+    @cached_property
     def pixel_format(self) -> str:
         """FFmpeg's name for the format, which must hold integers."""
         if self.space in ("rgb", "bgr"):

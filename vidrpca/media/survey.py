@@ -32,7 +32,7 @@ def survey(
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """At most `count` times and pictures from `start` until `end`, in no set order."""
     mark = cursor.landmark(start)
-    entries = sorted(e for e in _scan(cursor.video_packets(mark), end) if e.time >= start)
+    entries = sorted(e for e in _scan(cursor.timed_packets(mark), end) if e.time >= start)
     if not entries or count < 1:
         return
     wanted = {entry.place: entry for entry in _choose(entries, count)}
@@ -43,9 +43,9 @@ def survey(
             yield wanted.pop(picture.pts).time, picture
 
 
-def _scan(packets: Iterable[tuple[int, float, av.Packet]], end: float) -> Iterator[_Entry]:
+def _scan(packets: Iterable[tuple[float, av.Packet]], end: float) -> Iterator[_Entry]:
     group = 0
-    for place, (_, time, packet) in enumerate(takewhile(lambda item: item[1] < end, packets)):
+    for place, (time, packet) in enumerate(takewhile(lambda item: item[0] < end, packets)):
         if packet.is_keyframe:
             group = place
         if not packet.is_discard:
@@ -91,14 +91,14 @@ def _anchors(entries: list[_Entry]) -> list[_Entry]:
 
 def _needed(
     decoder: av.VideoCodecContext,
-    packets: Iterable[tuple[int, float, av.Packet]],
+    packets: Iterable[av.Packet],
     wanted: dict[int, _Entry],
 ) -> Iterator[av.Packet]:
     """Each group's packets up to its last wanted one, less those that nothing refers to."""
     last_wanted = {entry.group: place for place, entry in sorted(wanted.items())}
     places, final = set(wanted), max(wanted)
     group = 0
-    for place, (_, _, packet) in enumerate(packets):
+    for place, packet in enumerate(packets):
         if place > final:
             return
         if packet.is_keyframe:

@@ -4,15 +4,16 @@ A formula is one expression without literals, so it keeps its arguments' precisi
 valid CUDA C. `seen` weighs each entry of X: 0 for a missing one, or its column's shrinkage.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from vidrpca.frames import Array
+from vidrpca.jit import kernel
 
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nnan", "nsz"})
+_compiled = partial(kernel, fastmath=dict.fromkeys(["reassoc", "contract", "nnan", "nsz"], True))
 _RUN = 1024  # entries summed in the working precision before the sum moves to float64
 
 

@@ -1,11 +1,11 @@
 """One background, rendered at each size only when it is asked for, and only once."""
 
-import numpy as np
+import cv2
 
 from vidrpca.frames import Array, Planes
 from vidrpca.stream.learner import Learner
+from vidrpca.stream.light import Light
 from vidrpca.stream.poses import warped
-from vidrpca.stream.subspace import Light
 from vidrpca.stream.view import View
 
 UNNOTICED = 1.0
@@ -21,18 +21,18 @@ class Backdrop:
         self._planes: dict[bool, Planes] = {}
 
     def serves(self, learner: Learner, light: Light) -> bool:
-        drift = np.abs(light.samples - self._light.samples).max()
-        return learner.scene.subspace is self._subspace and bool(drift < UNNOTICED)
+        drift = cv2.norm(light.samples, self._light.samples, cv2.NORM_INF)
+        return learner.scene.subspace is self._subspace and drift < UNNOTICED
 
     def planes(self, view: View, *, unrounded: bool) -> Planes:
         """At full size, in the view's own position."""
         assert self._plate is not None
         if unrounded not in self._planes:
             self._planes[unrounded] = self._plate.render(self.picture, unrounded=unrounded)
+        planes = self._planes[unrounded]
         if view.pose is None:
-            return self._planes[unrounded]
-        pairs = zip(self._planes[unrounded], view.frame.planes, strict=True)
+            return planes
         return tuple(
             warped(plane, view.pose, self.picture.shape, back=True, beyond=own)
-            for plane, own in pairs
+            for plane, own in zip(planes, view.frame.planes, strict=True)
         )

@@ -7,8 +7,9 @@ The residual is split into bands of detail, and each band is kept where it stand
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import kernel, local_mean
+from vidrpca.detect.pictures import local_mean
 from vidrpca.frames import Array, Planes
+from vidrpca.jit import kernel
 
 BANDS = 3
 NEIGHBOURHOOD = 7

@@ -2,12 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import numpy as np
 
 from vidrpca.detect.evidence import Comparison
-from vidrpca.detect.objects import Context, ObjectFinder
 from vidrpca.detect.pictures import grown
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
@@ -15,6 +13,7 @@ from vidrpca.detect.tolerances import Expectation
 from vidrpca.frames import Array, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
+from vidrpca.stream.detector import Detector
 from vidrpca.stream.painter import Painter
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.spread import Spread
@@ -33,7 +32,7 @@ def with_objects(
         with log.timing("detect"):
             if count == 0:
                 reducer = Reducer(split.frame)
-                finder = ObjectFinder(settings, reducer.shape, reducer.frame_shape)
+                detector = Detector(settings, reducer)
             view, background = View(split.frame, reducer), reducer.picture(split.background)
             picture = view.picture
             if count == 0:
@@ -46,7 +45,5 @@ def with_objects(
             lumas.append(picture[0])
             expected = Expectation(background, spread.levels, spread.noise, shadows.depth)
             comparison = Comparison(expected, settings.sensitivity)
-            votes = comparison.evidence(partial(view.completed, background))
-            context = Context(picture, expected, lumas.copy)
-            painter.objects(split, finder.skip() if votes is None else finder.find(votes, context))
+            painter.objects(split, detector.objects(view, comparison, ()))
         yield split

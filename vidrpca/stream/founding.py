@@ -6,17 +6,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import (
-    disc,
-    distance,
-    halved_picture,
-    kernel,
-    local_mean,
-    replaced,
-    stretched,
-)
+from vidrpca.detect.pictures import disc, distance, halved_picture, local_mean, replaced, stretched
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
+from vidrpca.jit import kernel
 from vidrpca.stream.ghosts import judge
 from vidrpca.stream.relight import Texture
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, distance, grown, kernel
+from vidrpca.detect.pictures import disc, distance, grown
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
+from vidrpca.jit import kernel
 
 MOST_CUT = 0.22
 """Where more of its rim than this runs through other differences, a region is part of an object."""

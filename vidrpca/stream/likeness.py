@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, halved, local_mean
+from vidrpca.detect.pictures import halved, local_mean, logs
 from vidrpca.frames import Array
 from vidrpca.stream.poses import warped
 
@@ -57,8 +57,8 @@ class Likeness:
 
 
 def _quarter_logs(luma: Array) -> Array:
-    return cv2.log(np.maximum(halved(halved(luma)), 0) + DARK)
+    return logs(halved(halved(luma)))
 
 
-def _texture(logs: Array) -> Array:
-    return np.clip(logs - local_mean(logs, 7), -FAINT, FAINT)
+def _texture(plane: Array) -> Array:
+    return np.clip(plane - local_mean(plane, 7), -FAINT, FAINT)

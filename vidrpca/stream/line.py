@@ -7,19 +7,17 @@ from functools import partial
 from itertools import islice
 
 from vidrpca.detect.evidence import Comparison
-from vidrpca.detect.objects import Context, ObjectFinder, Objects
-from vidrpca.detect.tolerances import Expectation
-from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Array, Frame, Split
+from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
 from vidrpca.stream.backdrop import Backdrop
+from vidrpca.stream.detector import Detector
 from vidrpca.stream.learner import Learner
+from vidrpca.stream.light import Light
 from vidrpca.stream.outliers import OutlierFrames
 from vidrpca.stream.painter import Background, Painter, itself
-from vidrpca.stream.poses import warped
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.shots import ShotTracker
-from vidrpca.stream.subspace import Light
 from vidrpca.stream.survey import founding_views
 from vidrpca.stream.view import View
 
@@ -39,11 +37,10 @@ class Line:
         self._settings, self._painter = settings, painter
         self._reducer = Reducer(first)
         self._tracker = ShotTracker()
-        self._finder = ObjectFinder(settings, self._reducer.shape, self._reducer.frame_shape)
+        self._detector = Detector(settings, self._reducer)
         pursued = settings.method == "outlier-pursuit"
         self._outliers = OutlierFrames() if pursued else None
         self._held: deque[View] = deque()
-        self._past: deque[View] = deque(maxlen=2)
         self._studied = 0
         self._shot: int | None = None
         self._shot_start = -SURVEY_SECONDS
@@ -76,12 +73,13 @@ class Line:
                 self._found(survey, log)
         if not self.frozen:
             self._study(log)
+        self._held.popleft()
+        self._studied = max(self._studied - 1, 0)
         with log.timing("detect"):
-            objects = self._detect(view)
+            comparison, self.background = self._expect(view)
+            objects = self._detector.objects(view, comparison, self._held)
             if self._outliers is not None:
                 self._outliers.add(view, log)
-        self._past.append(self._held.popleft())
-        self._studied = max(self._studied - 1, 0)
         with log.timing("render"):
             split = self._painter.objects(Split(view.frame), objects)
             return self._painter.pictures(split, self.background)
@@ -122,32 +120,20 @@ class Line:
             if self._studied > LONG_WAIT:
                 view.shelve()
 
-    def _detect(self, view: View) -> Objects:
+    def _expect(self, view: View) -> tuple[Comparison | None, Background]:
+        """The comparison is None where the view has no objects to find."""
         learner = self.learner
         if view.shot is None or learner is None:
-            self.background = partial(itself, view.frame)
-            return self._finder.nothing
+            return None, partial(itself, view.frame)
         light = learner.scene.subspace.light(view.samples, self._light)
         spoilt = not view.sure and light.misfit > SPOILT
         if self._backdrop is None or not (spoilt or self._backdrop.serves(learner, light)):
             self._backdrop = Backdrop(learner, light)
-        self.background = partial(self._backdrop.planes, view)
+        background = partial(self._backdrop.planes, view)
         if spoilt:
-            return self._finder.nothing
+            return None, background
         self._light = light
-        return self._objects(view, learner.scene.expectation(self._backdrop.picture))
-
-    def _objects(self, view: View, expected: Expectation) -> Objects:
-        comparison = self._comparison
-        if comparison is None or not all(map(operator.is_, expected, comparison.expected)):
-            comparison = self._comparison = Comparison(expected, self._settings.sensitivity)
-        votes = comparison.evidence(partial(view.completed, expected.background))
-        if votes is None:
-            return self._finder.skip()
-        votes = warped(votes, view.pose, votes.shape, back=True)
-        context = Context(view.picture, expected, self._lumas, view.pose is None)
-        return self._finder.find(votes, context)
-
-    def _lumas(self) -> list[Array]:
-        views = [*self._past, *islice(self._held, 2 if self._past else 3)]
-        return [view.picture[0] for view in views[-3:]]
+        expected, last = learner.scene.expectation(self._backdrop.picture), self._comparison
+        if last is None or not all(map(operator.is_, expected, last.expected)):
+            self._comparison = Comparison(expected, self._settings.sensitivity)
+        return self._comparison, background

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
 from vidrpca.solvers import outlier_pursuit
-from vidrpca.stream.lift import OUTLIER
+from vidrpca.stream.light import OUTLIER
 from vidrpca.stream.view import View
 
 BATCH = 64

@@ -8,8 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import inlined, kernel, stretched
+from vidrpca.detect.pictures import stretched
 from vidrpca.frames import Array, Planes
+from vidrpca.jit import inlined, kernel
 from vidrpca.stream.poses import warped
 from vidrpca.stream.reduction import Reducer
 

@@ -6,8 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import Scalar, halve_rows, halved, kernel, singles, stretched
+from vidrpca.detect.pictures import halve_rows, halved, stretched
 from vidrpca.frames import Array, Frame, Planes
+from vidrpca.jit import Scalar, brief, kernel, singles
 
 ANALYSIS_PIXELS = 90_000
 """Larger frames are reduced to about this, so that one set of defaults serves every size."""
@@ -40,6 +41,10 @@ def sampled_rows(height: int, width: int) -> Array:
     pixels, random = height * width, np.random.default_rng(0)
     picks = (random.choice(pixels, min(count, pixels), replace=False) for count in SAMPLED_ROWS)
     return np.concatenate([channel * pixels + np.sort(pick) for channel, pick in enumerate(picks)])
+
+
+def luma_rows(shape: tuple[int, ...]) -> int:
+    return min(SAMPLED_ROWS[0], shape[-2] * shape[-1])
 
 
 class Reducer:
@@ -96,7 +101,7 @@ class Reducer:
 
     def samples(self, compact: Array) -> Array:
         """The picture's values at `rows`, but with the nearest chroma."""
-        return (compact.take(self._places) - self._sample_zeros) * self._sample_scales
+        return _sample(compact, self._places, self._sample_zeros, self._sample_scales)
 
     def picture(self, planes: Planes) -> Array:
         return self.expand(self.compact(planes))
@@ -113,7 +118,7 @@ class Reducer:
         chroma_row = (channel - 1) * (height >> shift) + (y >> shift)
         chroma = height * width + chroma_row * (width >> shift) + (x >> shift)
         present = channel < len(self._zeros)
-        self._places = np.where(channel == 0, self.rows, chroma * present)
+        self._places = np.where(channel == 0, self.rows, chroma * present).astype(np.uint32)
         self._sample_zeros = self._zeros[channel * present]
         self._sample_scales = present * np.float32(self.scale)
 
@@ -124,6 +129,14 @@ def _measurement_scale(plane: Array) -> tuple[float, float]:
     span = high - low or float(np.ptp(plane)) or max(abs(high), 1.0)
     scale = (MEASUREMENT_RANGE[1] - MEASUREMENT_RANGE[0]) / span
     return low - MEASUREMENT_RANGE[0] / scale, scale
+
+
+@brief
+def _sample(compact: Array, places: Array, zeros: Array, scales: Array) -> Array:
+    samples = np.empty(len(places), np.float32)
+    for i in range(len(places)):
+        samples[i] = (np.float32(compact[places[i]]) - zeros[i]) * scales[i]
+    return samples
 
 
 @kernel

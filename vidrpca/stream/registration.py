@@ -5,9 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import ZERO, kernel
 from vidrpca.detect.tolerances import contrast
 from vidrpca.frames import Array
+from vidrpca.jit import ZERO, brief
 from vidrpca.stream.likeness import Likeness
 from vidrpca.stream.poses import IDENTITY, travel
 from vidrpca.stream.view import View
@@ -123,7 +123,7 @@ def _patches(luma: Array, points: Array) -> Array:
     return np.ascontiguousarray(patches - patches.mean(axis=2, keepdims=True))
 
 
-@kernel
+@brief
 def _follow(patches: Array, luma: Array, found: Array, steps: int) -> tuple[Array, int]:
     """Move each of `found` onto its patch by Lucas-Kanade, blind to luma's gain and offset.
 

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import DARK, halved, kernel, local_mean, stretched
+from vidrpca.detect.pictures import DARK, halved, local_mean, logs, stretched
 from vidrpca.frames import Array
+from vidrpca.jit import kernel
 
 PATCH = 5
 LEAST_TEXTURE = 0.035
@@ -19,7 +20,7 @@ class Texture:
     """A picture and its background, compared patch by patch at half their size."""
 
     def __init__(self, picture: Array, background: Array) -> None:
-        now, then = (cv2.log(np.maximum(halved(p[0]), 0) + DARK) for p in (picture, background))
+        now, then = logs(halved(picture[0])), logs(halved(background[0]))
         moments = (now, then, now * now, then * then, now * then)
         self._log_gain, self._kept, self._lost = _compare(*(local_mean(m, PATCH) for m in moments))
         self._shape = picture.shape

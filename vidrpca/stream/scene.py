@@ -15,10 +15,11 @@ from vidrpca.settings import Settings
 from vidrpca.stream.basis import WindowSolver
 from vidrpca.stream.ghosts import judge
 from vidrpca.stream.lift import lift
+from vidrpca.stream.light import Light
 from vidrpca.stream.memory import Memory
 from vidrpca.stream.relight import Texture
 from vidrpca.stream.spread import Spread
-from vidrpca.stream.subspace import Light, Subspace
+from vidrpca.stream.subspace import Subspace
 from vidrpca.stream.tenure import Tenure
 from vidrpca.stream.unrest import Unrest
 from vidrpca.stream.view import View

@@ -1,15 +1,15 @@
 """Frames sorted into shots: stretches in which the camera keeps one view, shaking or not."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from vidrpca.detect.pictures import DARK
 from vidrpca.frames import Array
+from vidrpca.jit import ZERO, brief
 from vidrpca.runlog import RunLog
 from vidrpca.stream.poses import corner_moves, travel
-from vidrpca.stream.reduction import sampled_rows
+from vidrpca.stream.reduction import luma_rows
 from vidrpca.stream.registration import CHANCE, WELL_MATCHED, Fix, Landmarks
 from vidrpca.stream.view import View
 
@@ -31,12 +31,14 @@ def within_reach(fix: Fix, view: View) -> bool:
     return travel(fix.pose, view.shape) < REACH * view.shape[1]
 
 
-@cache
-def _channel_means(height: int, width: int) -> Array:
-    """Takes a view's samples to their mean in luma, and the sum of their means in chroma."""
-    channel = sampled_rows(height, width) // (height * width)
-    weights = 1 / np.bincount(channel)[channel]
-    return np.column_stack([weights * (channel == 0), weights * (channel > 0)]).astype(np.float32)
+@brief
+def _mean_sizes(samples: Array, luma_rows: int) -> tuple[float, float]:
+    """That of luma, and the sum of those of the two chroma channels."""
+    luma = chroma = ZERO
+    for i in range(len(samples)):
+        size = abs(samples[i])
+        luma, chroma = (luma + size, chroma) if i < luma_rows else (luma, chroma + size)
+    return luma / luma_rows, 2 * chroma / (len(samples) - luma_rows)
 
 
 class Look(NamedTuple):
@@ -47,7 +49,7 @@ class Look(NamedTuple):
 
     @classmethod
     def of(cls, view: View) -> "Look":
-        luma, chroma = (np.abs(view.raw_samples) @ _channel_means(*view.shape)).tolist()
+        luma, chroma = _mean_sizes(view.raw_samples, luma_rows(view.shape))
         return cls(luma + DARK, chroma / (luma + DARK))
 
     def allows(self, other: "Look", landmarks: Landmarks) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import disc, kernel, local_mean, stretched
+from vidrpca.detect.pictures import grown, local_mean, local_means, stretched
 from vidrpca.frames import Array
+from vidrpca.jit import kernel
 
 SIGHTINGS = 40.0
 """How many uncovered frames the spread is averaged over."""
@@ -33,11 +34,10 @@ class Spread:
         self._publish()
 
     def _publish(self) -> None:
-        # A branch now and then swings further than it has been seen to.
-        smooth = [local_mean(plane, 3) for plane in self._mean]
-        self.levels = np.stack(
-            [cv2.max(p, cv2.dilate(p, disc(2)) * np.float32(0.6)) for p in smooth]
-        )
+        self.levels = local_means(self._mean, 3)
+        for plane in self.levels:
+            # A branch now and then swings further than it has been seen to.
+            cv2.max(plane, grown(plane, 2) * np.float32(0.6), plane)
         calm = np.sort(self.levels[0, ::12, ::12], axis=None)
         self.noise = float(calm[len(calm) // 4])
 

@@ -1,21 +1,10 @@
 """The low-rank background of one window: a few pictures, of which each frame shows a mix."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from vidrpca.frames import Array
-from vidrpca.stream.lift import robust_fit
-
-
-class Light(NamedTuple):
-    """One frame's place in a subspace."""
-
-    mix: Array
-    samples: Array
-    """Its background at the sampled rows, which means the same in any subspace."""
-    misfit: float
-    """The share of the sampled rows that it does not explain."""
+from vidrpca.stream.light import Light, robust_fit
+from vidrpca.stream.reduction import luma_rows
 
 
 class Subspace:
@@ -25,13 +14,12 @@ class Subspace:
         self._components = components.reshape(len(components), -1)
         self._typical = typical.take(rows)
         self._design = np.ascontiguousarray(self._components[:, rows])
-        self._luma_rows = int(np.count_nonzero(rows < components[0, 0].size))
-        self._projection = np.linalg.pinv(self._design.astype(np.float64)).astype(np.float32)
+        self._luma_rows = luma_rows(self._shape)
+        self._projection = np.linalg.pinv(self._design.T.astype(np.float64)).astype(np.float32, "C")
 
     def light(self, samples: Array, near: Light | None) -> Light:
-        start = (self._typical if near is None else near.samples) @ self._projection
-        mix, misfit = robust_fit(self._design, samples, self._luma_rows, start)
-        return Light(mix, mix @ self._design, misfit)
+        start = self._typical if near is None else near.samples
+        return robust_fit(self._design, self._projection, samples, self._luma_rows, start)
 
     def render(self, light: Light) -> Array:
         return np.dot(light.mix, self._components).reshape(self._shape)
