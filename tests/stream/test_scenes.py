@@ -1,11 +1,13 @@
 """What must work with default settings, on a rendered street with known truth."""
 
+import warnings
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
+import vidrpca
 from scripts import scenes
 from scripts.scenes import Car, Scene, Walker
 from tests.stream.filming import film
@@ -175,3 +177,22 @@ def test_passing_objects_leave_nothing_behind_while_the_exposure_hunts():
     result = film(replace(STREET, effects=[scenes.AutoExposure(every=1)]))
     for shot, split in result.between(0, 10):
         assert cv2.blur(cv2.absdiff(split.background[0], shot.background), (5, 5)).max() < 25
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("opening", [0, 8000, 65535, None])
+def test_measurements_survive_first_frames_that_are_blank_or_dim(opening, live):
+    scene = Scene(seconds=5, actors=[Walker(time=3.5, pace=3, near=True)], shadow=0)
+    frames = np.array([shot.picture[..., 1] for shot in scene], "u2") + 7900
+    frames[:3] = frames[:3] // 50 if opening is None else opening
+    masks = np.array([result.mask for result in vidrpca.separate(frames, live=live)])[3:] > 0
+    truth = np.array([shot.mask for shot in scene])[3:] > 191
+    assert 2 * (masks & truth).sum() / (masks.sum() + truth.sum()) > 0.85
+
+
+def test_a_shutter_that_closes_briefly_costs_measurements_no_background():
+    scene = Scene(seconds=4, actors=[])
+    frames = np.array([shot.picture[..., 1] for shot in scene], "u2") + 7900
+    frames[50:60] = 0
+    with warnings.catch_warnings(action="error"):  # a new background would be announced
+        assert not any(result.mask.any() for result in vidrpca.separate(frames))

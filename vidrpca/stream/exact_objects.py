@@ -2,20 +2,23 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import cycle
 
 import numpy as np
 
 from vidrpca.detect.evidence import Comparison
+from vidrpca.detect.objects import Objects
 from vidrpca.detect.pictures import grown
 from vidrpca.detect.regions import changed_regions
 from vidrpca.detect.shadows import ShadowGauge
 from vidrpca.detect.tolerances import Expectation
-from vidrpca.frames import Array, Split
+from vidrpca.frames import Planes, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
 from vidrpca.stream.detector import Detector
 from vidrpca.stream.painter import Painter
 from vidrpca.stream.reduction import Reducer
+from vidrpca.stream.scene import MARGIN
 from vidrpca.stream.spread import Spread
 from vidrpca.stream.view import View
 
@@ -25,25 +28,35 @@ LEARN_EVERY = 8
 def with_objects(
     splits: Iterable[Split], settings: Settings, painter: Painter, log: RunLog
 ) -> Iterator[Split]:
-    lumas: deque[Array] = deque(maxlen=3)
-    shadows = ShadowGauge()
-    for count, split in enumerate(splits):
+    watch = None
+    for split in splits:
         assert split.background is not None
         with log.timing("detect"):
-            if count == 0:
-                reducer = Reducer(split.frame)
-                detector = Detector(settings, reducer)
-            view, background = View(split.frame, reducer), reducer.picture(split.background)
-            picture = view.picture
-            if count == 0:
-                spread = Spread([], picture)
-            if count % LEARN_EVERY == 0:
-                stirred = np.abs(picture[0] - (lumas[0] if lumas else picture[0]))
-                changed = grown(changed_regions(picture, background, spread.levels, stirred), 3)
-                spread.add(picture, background, changed > 0)
-                shadows.add(picture, background)
-            lumas.append(picture[0])
-            expected = Expectation(background, spread.levels, spread.noise, shadows.depth)
-            comparison = Comparison(expected, settings.sensitivity)
-            painter.objects(split, detector.objects(view, comparison, ()))
+            view = watch and View(split.frame, watch.reducer)
+            if not (watch and view and view.is_in_range()):
+                view = View(split.frame, Reducer(split.frame))
+                watch = _Watch(view, settings)
+            painter.objects(split, watch.objects(view, split.background))
         yield split
+
+
+class _Watch:
+    """Learns the noise and the shadows of frames whose background is given."""
+
+    def __init__(self, first: View, settings: Settings) -> None:
+        self.reducer, self._sensitivity = first.reducer, settings.sensitivity
+        self._detector = Detector(settings, first.reducer)
+        self._spread, self._shadows = Spread([], first.picture), ShadowGauge()
+        self._recent = deque([first], maxlen=3)
+        self._turns = cycle(range(LEARN_EVERY))
+
+    def objects(self, view: View, planes: Planes) -> Objects:
+        picture, background, spread = view.picture, self.reducer.picture(planes), self._spread
+        if next(self._turns) == 0:
+            stirred = np.abs(picture[0] - self._recent[0].picture[0])
+            changed = changed_regions(picture, background, spread.levels, stirred)
+            spread.add(picture, background, grown(changed, MARGIN) > 0)
+            self._shadows.add(picture, background)
+        self._recent.append(view)
+        expected = Expectation(background, spread.levels, spread.noise, self._shadows.depth)
+        return self._detector.objects(view, Comparison(expected, self._sensitivity), ())

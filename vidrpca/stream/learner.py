@@ -9,7 +9,6 @@ from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
 from vidrpca.stream.founding import empty_scene
 from vidrpca.stream.plate import Plate
-from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.scene import Lesson, Scene
 from vidrpca.stream.view import View
 
@@ -23,11 +22,9 @@ SURPRISE = 0.06
 class Learner:
     """Keeps one shot's scene up to date, and its full-size plate where one is drawn."""
 
-    def __init__(
-        self, views: Sequence[View], settings: Settings, reducer: Reducer, log: RunLog, plate: bool
-    ) -> None:
+    def __init__(self, views: Sequence[View], settings: Settings, log: RunLog, plate: bool) -> None:
         """`views` are the shot's first frame and what is known of its future."""
-        self._window = settings.window
+        self._window, reducer = settings.window, views[0].reducer
         first_guess, weights = empty_scene([view.picture for view in views])
         self.scene = Scene(views, first_guess, settings, reducer.scale)
         self.plate = Plate(reducer, views[0].frame.planes) if plate else None

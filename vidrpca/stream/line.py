@@ -28,6 +28,8 @@ LONG_WAIT = 8
 """Frames, after which a held picture has left the processor's caches."""
 SPOILT = 0.5
 """The unexplained share from which a frame that the tracker lost has no objects to find."""
+PATIENCE = 20
+"""Frames in a row that must be out of range, unless fewer were in it, for a new range."""
 
 
 class Line:
@@ -41,7 +43,7 @@ class Line:
         pursued = settings.method == "outlier-pursuit"
         self._outliers = OutlierFrames() if pursued else None
         self._held: deque[View] = deque()
-        self._studied = 0
+        self._studied = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
         self._shot_start = -SURVEY_SECONDS
         self._light: Light | None = None
@@ -58,12 +60,16 @@ class Line:
 
     def admit(self, frame: Frame, log: RunLog) -> None:
         with log.timing("track"):
-            view = View(frame, self._reducer)
+            self._held.append(view := View(frame, self._reducer))
             if self.frozen and self._shot is not None:
                 view.place(self._shot, self._tracker.pose(view))
-            else:
+            elif view.is_in_range():
                 self._tracker.track(view, log)
-        self._held.append(view)
+                self._in_range, self._out_of_range = self._in_range + 1, 0
+            else:
+                self._out_of_range += 1
+                if self._out_of_range >= min(self._in_range, PATIENCE):
+                    self._range_anew(frame, log)
 
     def release(self, survey: Survey | None, log: RunLog) -> Split:
         """The oldest frame's split, with all that the held frames can teach."""
@@ -91,6 +97,19 @@ class Line:
         if self._outliers is not None:
             self._outliers.finish(log)
 
+    def _range_anew(self, frame: Frame, log: RunLog) -> None:
+        """Start a shot in this frame's range of values, with the held frames that share it."""
+        self._reducer, fresh = Reducer(frame), []
+        for place in range(-min(self._out_of_range, len(self._held)), 0):
+            view = View(self._held[place].frame, self._reducer)
+            if view.is_in_range() or place == -1:
+                self._held[place] = view
+                fresh.append(view)
+        self._tracker.cut_to(fresh[0], log)
+        for view in fresh[1:]:
+            self._tracker.track(view, log)
+        self._in_range, self._out_of_range = len(fresh), 0
+
     def _found(self, survey: Survey | None, log: RunLog) -> None:
         first, last = self._held[0], self._held[-1]
         # After short shots the look ahead is short too, or many cuts would each pay for a long one.
@@ -101,9 +120,9 @@ class Line:
         if survey is not None and last.shot == first.shot:
             future = survey(first.frame.time, seconds, SURVEY_FRAMES)
         held = [first, *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.sure)]
-        views = founding_views(held, future, self._reducer)
+        views = founding_views(held, future)
         plate = self._painter.draws_background
-        self.learner = Learner(views, self._settings, self._reducer, log, plate)
+        self.learner = Learner(views, self._settings, log, plate)
         self._shot, self._shot_start, self._studied = first.shot, first.frame.time, 1
         self._light = self._backdrop = None
         subspace = self.learner.scene.subspace

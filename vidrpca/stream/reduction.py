@@ -9,13 +9,12 @@ import numpy as np
 from vidrpca.detect.pictures import halve_rows, halved, stretched
 from vidrpca.frames import Array, Frame, Planes
 from vidrpca.jit import Scalar, brief, kernel, singles
+from vidrpca.stream.ranging import Range
 
 ANALYSIS_PIXELS = 90_000
 """Larger frames are reduced to about this, so that one set of defaults serves every size."""
 SLACK = (0.6, 1.25)
 """Within these shares of it, a size that halving gives is kept: halving is quick and sharp."""
-MEASUREMENT_RANGE = (40.0, 200.0)
-"""The grey levels given to the darkest and brightest parts of a first frame without a white."""
 SAMPLED_ROWS = (1024, 256, 256)
 """How many pixels of luma and of each chroma channel stand for a picture's light."""
 
@@ -60,8 +59,10 @@ class Reducer:
         self.shape = height, width = analysis_shape(*self.frame_shape)
         self.rows = sampled_rows(height, width)
         self.origins = list(self.layout.black)
+        self.range: Range | None = None
         if self.layout.white is None:
-            self.origins[0], self.scale = _measurement_scale(first.planes[0])
+            self.range = Range(first.planes[0])
+            self.origins[0], self.scale = self.range.origin, self.range.scale
         else:
             self.scale = 255 / (self.layout.white - self.origins[0])
         zeros, self._mixing = self.origins, None
@@ -121,14 +122,6 @@ class Reducer:
         self._places = np.where(channel == 0, self.rows, chroma * present).astype(np.uint32)
         self._sample_zeros = self._zeros[channel * present]
         self._sample_scales = present * np.float32(self.scale)
-
-
-def _measurement_scale(plane: Array) -> tuple[float, float]:
-    """The origin and scale that make a narrow band of values as visible as a wide one."""
-    low, high = (float(value) for value in np.percentile(plane[::2, ::2], (0.5, 99.5)))
-    span = high - low or float(np.ptp(plane)) or max(abs(high), 1.0)
-    scale = (MEASUREMENT_RANGE[1] - MEASUREMENT_RANGE[0]) / span
-    return low - MEASUREMENT_RANGE[0] / scale, scale
 
 
 @brief

@@ -104,6 +104,12 @@ class ShotTracker:
         else:
             view.place(self._shot, fix.pose)
 
+    def cut_to(self, view: View, log: RunLog) -> None:
+        """Start a new shot with this view, whatever it shows."""
+        self.finish(view.frame.time, log)
+        log.cuts.append(view.frame.time)
+        self._start_shot(_Candidate(view))
+
     def finish(self, now: float, log: RunLog) -> None:
         """Record the camera move that is under way, if any."""
         if self._absence is not None and self._absence.moved:

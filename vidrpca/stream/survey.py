@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from vidrpca.frames import SURVEY_FRAMES, Frame
 from vidrpca.stream.likeness import Likeness
-from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import CHANCE, Landmarks
 from vidrpca.stream.shots import Look, within_reach
 from vidrpca.stream.view import View
@@ -15,7 +14,7 @@ ENOUGH = 10
 """With fewer frames than this from the survey, those that are held make up the number."""
 
 
-def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reducer) -> list[View]:
+def founding_views(held: Sequence[View], future: Iterable[Frame]) -> list[View]:
     """`held` are the shot's frames so far, and `future` may go on into other shots."""
     first = held[0]
     landmarks, look = Landmarks(first.picture[0]), Look.of(first)
@@ -24,10 +23,11 @@ def founding_views(held: Sequence[View], future: Iterable[Frame], reducer: Reduc
     for frame in future:
         if frame.time <= first.frame.time or len(views) == SURVEY_FRAMES:
             continue
-        view = View(frame, reducer)
+        view = View(frame, first.reducer)
         fix = landmarks.locate(view)
         near = within_reach(fix, view)
         alike = fix.matched > CHANCE and near and look.allows(Look.of(view), landmarks)
+        alike = alike and view.is_in_range()
         # After a gap the camera may have turned, and a row of like windows can fool the patches.
         if alike and longest_gap >= GAP:
             alike = likeness.resembles(view.raw[0], fix.pose)

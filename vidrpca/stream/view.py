@@ -5,14 +5,14 @@ from functools import cached_property
 from vidrpca.detect.pictures import halved_picture, replaced
 from vidrpca.frames import Array, Frame
 from vidrpca.stream.poses import aligned, unseen
-from vidrpca.stream.reduction import Reducer
+from vidrpca.stream.reduction import Reducer, luma_rows
 
 
 class View:
     """Tracking and the light need only samples, so a whole picture is made on demand."""
 
     def __init__(self, frame: Frame, reducer: Reducer) -> None:
-        self.frame, self.shape, self._reducer = frame, reducer.shape, reducer
+        self.frame, self.shape, self.reducer = frame, reducer.shape, reducer
         self._compact = reducer.compact(frame.planes)
         self.luma = reducer.luma(self._compact)
         """That of `raw`, but in the source's own units."""
@@ -25,7 +25,7 @@ class View:
 
     @cached_property
     def raw(self) -> Array:
-        return self._reducer.expand(self._compact)
+        return self.reducer.expand(self._compact)
 
     @cached_property
     def picture(self) -> Array:
@@ -35,7 +35,12 @@ class View:
     @property
     def samples(self) -> Array:
         """The picture at the sampled rows."""
-        return self.raw_samples if self.pose is None else self.picture.take(self._reducer.rows)
+        return self.raw_samples if self.pose is None else self.picture.take(self.reducer.rows)
+
+    def is_in_range(self) -> bool:
+        """Whether the reducer's grey levels suit it."""
+        range = self.reducer.range
+        return range is None or range.suits(self.raw_samples[: luma_rows(self.shape)])
 
     def place(self, shot: int | None, pose: Array | None, *, sure: bool = True) -> None:
         self.shot, self.pose, self.sure = shot, pose, sure
@@ -50,6 +55,6 @@ class View:
     def completed(self, background: Array, *, half: bool = False) -> Array:
         """The picture or its half, with the background where a moved camera did not look."""
         if self.pose is None:
-            return self._reducer.expand(self._compact, half=True) if half else self.picture
+            return self.reducer.expand(self._compact, half=True) if half else self.picture
         picture = replaced(self.picture, background, unseen(self.pose, background.shape))
         return halved_picture(picture) if half else picture
