@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 from typing import NamedTuple
 
 import av
@@ -46,14 +47,24 @@ def decode(
         decoder.thread_type = av.codec.context.ThreadType.AUTO
         decoder.thread_count = min(threads, 1 + decoder.width * decoder.height // THREAD_PIXELS)
         decoder.options = {"max_pixels": str(PADDED_MAX_PIXELS)}
-    for packet in packets:
+    for packet in chain(_without_torn_end(packets, on_error), [None]):
         try:
             yield from decoder.decode(packet)
         except av.FFmpegError:
             on_error()
-    try:
-        yield from decoder.decode(None)
-    except av.FFmpegError:
+
+
+def _without_torn_end(
+    packets: Iterable[av.Packet], on_error: Callable[[], None]
+) -> Iterator[av.Packet]:
+    """A threaded decoder would fail on it while flushing, and PyAV then drops what it still has."""
+    torn: list[av.Packet] = []
+    for packet in packets:
+        yield from torn
+        torn = [packet] if packet.is_corrupt else []
+        if not torn:
+            yield packet
+    if torn:
         on_error()
 
 
