@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,7 +24,7 @@ def encoded(pictures, muxer, streaming=False):
     format, file = PictureFormat(width, height, "rgb"), io.BytesIO()
     writer = VideoWriter(file, muxer, Track(format, 1 / STEP, STEP, streaming=streaming))
     for index, picture in enumerate(pictures):
-        writer.write((picture,), Frame((), format.layout, index, 0, (index * STEP, STEP)))
+        writer.write((picture,), Frame((), format.layout, index, 0, (index / 25, 1 / 25)))
     writer.close()
     return io.BytesIO(file.getvalue())
 
@@ -60,3 +61,24 @@ def test_frame_numbers_run_on_and_restart_at_key_frames():
             slice_header = f"{int.from_bytes(bytes(packet)[5:7]):016b}"
             assert int(slice_header[7:11], 2) == index % 250 % 16
     assert len({packet.size for packet in packets[1:7] + packets[8:14]}) == 1
+
+
+@settings(max_examples=20)
+@given(
+    repeats=st.lists(st.integers(1, 9), min_size=1, max_size=6),
+    muxer=st.sampled_from(["matroska", "avi"]),
+    threads=st.integers(1, 4),
+)
+def test_repeated_masks_keep_their_pixels_and_their_times(repeats, muxer, threads):
+    masks = [(picture[..., 0] > 200) * np.uint8(255) for picture in SCENE[: len(repeats)]]
+    masks = [mask for mask, n in zip(masks, repeats, strict=True) for _ in range(n)]
+    format, file = PictureFormat(96, 64, "grey"), io.BytesIO()
+    writer = VideoWriter(file, muxer, Track(format, 1 / STEP, STEP, lossless=True, threads=threads))
+    for index, mask in enumerate(masks):
+        writer.write((mask,), Frame((), format.layout, index, 0, (index / 25, 1 / 25)))
+    writer.close()
+    with av.open(io.BytesIO(file.getvalue()), "r") as container:
+        frames = list(container.decode(video=0))
+    assert np.array_equal([frame.to_ndarray() for frame in frames], masks)
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(len(masks)) / 25)
+    assert all(frame.key_frame for frame in frames)

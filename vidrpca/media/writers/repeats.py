@@ -1,4 +1,4 @@
-"""Repeats a picture in an H.264 stream without running the encoder.
+"""Repeats a picture in a stream without running the encoder.
 
 x264 spends nearly as long on a picture that has not changed as on one that has, and a background
 seldom changes. Its answer is always the same: a P frame that skips every block. That frame is made
@@ -21,10 +21,21 @@ MID_GREY = 128
 
 
 class Repeater:
-    """Every packet of the stream must pass through `renumbered` or come from `repeat`."""
+    """For a codec whose frames all stand alone. Every packet must pass through `passed`."""
 
+    def passed(self, packet: av.Packet) -> av.Packet:
+        """What to store for the encoder's packet."""
+        self._last = packet
+        return packet
+
+    def repeat(self) -> av.Packet:
+        """A frame that shows the one before it again. It may be a packet that was used before."""
+        return self._last
+
+
+class H264Repeater(Repeater):
     def __init__(self, skip_frame: bytes) -> None:
-        self._skip_frame = skip_frame
+        self._skip_frames = [_renumbered(skip_frame, number) for number in range(NUMBERS)]
         self._number = 0
 
     @classmethod
@@ -40,23 +51,22 @@ class Repeater:
             return None
         return cls(packets[0])
 
+    def passed(self, packet: av.Packet) -> av.Packet:
+        self._number = 0 if packet.is_keyframe else (self._number + 1) % NUMBERS
+        return packet if packet.is_keyframe else _renumbered(bytes(packet), self._number)
+
     def repeat(self) -> av.Packet:
-        """A frame that shows the one before it again."""
-        return self._next(self._skip_frame)
-
-    def renumbered(self, packet: av.Packet) -> av.Packet:
-        """The encoder's packet, or a copy of its data with the number that is due."""
-        if packet.is_keyframe:
-            self._number = 0
-            return packet
-        return self._next(bytes(packet))
-
-    def _next(self, frame: bytes) -> av.Packet:
-        old = _number(frame)
-        assert old is not None, "between key frames, these settings give only P frames"
         self._number = (self._number + 1) % NUMBERS
-        header = int.from_bytes(frame[:HEADER_BYTES]) ^ (old ^ self._number) << NUMBER_SHIFT
-        return av.Packet(header.to_bytes(HEADER_BYTES) + frame[HEADER_BYTES:])
+        return self._skip_frames[self._number]
+
+
+def _renumbered(frame: bytes, number: int) -> av.Packet:
+    old = _number(frame)
+    assert old is not None, "between key frames, these settings give only P frames"
+    header = int.from_bytes(frame[:HEADER_BYTES]) ^ (old ^ number) << NUMBER_SHIFT
+    packet = av.Packet(len(frame))  # FFmpeg needs padding, which a packet around bytes would lack
+    packet.update(header.to_bytes(HEADER_BYTES) + frame[HEADER_BYTES:])
+    return packet
 
 
 def _number(frame: bytes) -> int | None:

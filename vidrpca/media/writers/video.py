@@ -7,6 +7,7 @@ from typing import BinaryIO, cast
 
 import av
 import numpy as np
+from av.codec.context import ThreadType
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
@@ -15,7 +16,7 @@ from vidrpca.media.conform import plane_views
 from vidrpca.media.options import X264_CRF
 from vidrpca.media.pictures import ColourTags, PictureFormat
 from vidrpca.media.writers.base import LastResult, Track, stretch
-from vidrpca.media.writers.repeats import Repeater
+from vidrpca.media.writers.repeats import H264Repeater, Repeater
 
 MUXERS = {
     ".mp4": "mp4",
@@ -64,10 +65,10 @@ class VideoWriter:
         self._container = av.open(file, "w", format=muxer, container_options=options)
         self._stream = cast(av.VideoStream, self._container.add_stream(codec, track.rate))
         self._stream.time_base = self._configured(self._stream.codec_context).time_base
-        self._repeater = None
+        self._repeater = Repeater() if codec == "ffv1" else None
         if codec == "libx264" and track.quality.is_tuned and track.threads == 1:
             twin = av.CodecContext.create("libx264", "w")
-            self._repeater = Repeater.learn(self._configured(twin))
+            self._repeater = H264Repeater.learn(self._configured(twin))
         self._shown: av.VideoFrame | None = None
         self._scaler = VideoReformatter()
         self._picture = LastResult(self._to_stored)
@@ -90,7 +91,7 @@ class VideoWriter:
         picture.pict_type = PictureType.I if is_key else PictureType.NONE
         packets = self._stream.encode(picture)
         if self._repeater:
-            packets = [self._stamped(self._repeater.renumbered(p), tick) for p in packets]
+            packets = [self._stamped(self._repeater.passed(p), tick) for p in packets]
         self._mux(packets)
 
     def close(self) -> None:
@@ -103,7 +104,9 @@ class VideoWriter:
         encoder.width, encoder.height = stored.width, stored.height
         encoder.pix_fmt = stored.pixel_format
         encoder.time_base, encoder.framerate = self._time_base, track.rate
-        encoder.thread_type, encoder.thread_count = av.codec.context.ThreadType.AUTO, track.threads
+        # Threads that take a frame each delay the packets, which a repeater cannot allow.
+        encoder.thread_type = ThreadType.SLICE if encoder.name == "ffv1" else ThreadType.AUTO
+        encoder.thread_count = track.threads
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = stored.colour[:3]
         encoder.color_range = _range(stored)
         encoder.gop_size = max(round(track.rate * KEY_FRAME_SECONDS), 2)
