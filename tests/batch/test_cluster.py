@@ -1,5 +1,6 @@
 """Batches on a real Dask scheduler with two workers."""
 
+import os
 import socket
 
 import psutil
@@ -11,8 +12,9 @@ pytest.importorskip("distributed")
 
 
 def test_a_killed_worker_then_a_stopped_batch_then_a_lost_scheduler(desk):
-    for number in range(12):
+    for number in range(11):
         desk.add(f"{number}.mp4", ("busy", "late", "idle")[number % 3])
+    desk.add(os.fsdecode(b"caf\xe9.mp4"))
     desk.add("empty.mp4").write_bytes(b"")
     desk.run("in", "--out", "calm", "--threads", "1", status=1)
     out = desk.folder / "out"

@@ -5,6 +5,7 @@ worker with it, and one that is lost costs only the clips in hand, which Dask gi
 """
 
 import logging
+import os
 import threading
 import time
 import uuid
@@ -34,7 +35,7 @@ def run_on_cluster(
     with client:
         if not client.nthreads():
             tell(Remark("the cluster has no workers yet; waiting for one"))
-        client.subscribe_topic(topic, lambda event: tell(Progress(*event[1])))
+        client.subscribe_topic(topic, lambda event: tell(_progress(*event[1])))
         futures = client.map(_task, chains, batch=batch, topic=topic, pure=False, key=topic)
         waiting = dict(zip(futures, chains, strict=True))
         completed = as_completed(futures, loop=client.loop)
@@ -79,18 +80,25 @@ def _task(chain: Chain, batch: Batch, topic: str) -> list[Outcome]:
     outcomes: dict[str, Outcome] = {}
     told = time.monotonic()
 
+    def report(name: str, share: float) -> None:
+        worker.log_event(topic, (os.fsencode(name), share))  # Dask takes only valid Unicode as text
+
     def tell(news: News) -> None:
         nonlocal told
         if isinstance(news, Outcome):
             outcomes[news.clip.name] = news
-            worker.log_event(topic, (news.clip.name, 1.0))
+            report(news.clip.name, 1.0)
         elif isinstance(news, Progress) and time.monotonic() > told + PROGRESS_SECONDS:
             told = time.monotonic()
-            worker.log_event(topic, (news.name, news.share))
+            report(news.name, news.share)
 
     # Dask cannot stop a running task; it only marks it as cancelled when its client has gone.
     _crew.split(batch, chain, tell, stopped=lambda: task.state == "cancelled")
     return list(outcomes.values())
+
+
+def _progress(name: bytes, share: float) -> Progress:
+    return Progress(os.fsdecode(name), share)
 
 
 def _dismiss_idle() -> None:
