@@ -1,8 +1,25 @@
-"""How much memory this process may still take."""
+"""What this process may use of the machine."""
 
 import math
+import os
 import re
+from functools import cache
 from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def blas() -> ThreadpoolController:
+    """Tells and limits the threads of NumPy's BLAS. Finding it takes milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def available_memory() -> float:

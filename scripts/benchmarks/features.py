@@ -28,7 +28,7 @@ from scripts.benchmarks.common.measure import OUR_ENCODING, VIDRPCA, baseline, r
 from scripts.benchmarks.solvers import pyrpca
 from scripts.scenes.faces import photographs, write_subject
 from vidrpca.frames import Array
-from vidrpca.jobs.faces import FacesJob, remove_shadows
+from vidrpca.jobs.faces.lighting import FacesJob, remove_shadows
 from vidrpca.settings import Method
 from vidrpca.solvers import solve
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from scripts.scenes.faces import photographs
-from vidrpca.jobs.faces import FacesJob, remove_shadows
+from vidrpca.jobs.faces.lighting import FacesJob, remove_shadows
 
 SHOWN = [9, 12, 19, 23, 34, 37]
 

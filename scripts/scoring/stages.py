@@ -28,5 +28,5 @@ WITHOUT = {
     "the ghost test": _replacing("stream.ghosts.CLEAR_GAIN", 0.0),
     "alignment": _replacing("stream.registration.Landmarks.usable", False),
     "the shadow gauge": _replacing("detect.shadows._forgiven", lambda _: 0.0),
-    "edge-aware sharing": _replacing("detect.evidence._share", lambda *_: None),
+    "edge-aware sharing": _replacing("detect.evidence.share", lambda *_: None),
 }

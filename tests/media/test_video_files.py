@@ -216,12 +216,15 @@ def test_a_name_is_only_a_name(name, awkward_inputs, tmp_path, monkeypatch):
 def test_every_whole_frame_before_a_torn_end_is_kept(tmp_path, threads):
     large = [picture.repeat(10, 0).repeat(10, 1) for picture in SCENE[:24]]
     whole = write(tmp_path / "whole.mp4", large, "libx264", "yuv420p")
-    with av.open(str(whole)) as source:
-        with av.open(str(tmp_path / "a.mp4"), "w", options={"movflags": "faststart"}) as copy:
-            stream = copy.add_stream_from_template(source.streams.video[0])
-            for packet in filter(lambda packet: packet.size, source.demux()):
-                packet.stream = stream
-                copy.mux(packet)
+    index_first = {"movflags": "faststart"}
+    with (
+        av.open(str(whole)) as source,
+        av.open(str(tmp_path / "a.mp4"), "w", options=index_first) as copy,
+    ):
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.stream = stream
+            copy.mux(packet)
     data = (tmp_path / "a.mp4").read_bytes()
     (tmp_path / "a.mp4").write_bytes(data[: awkward.packet_spans(data)[20][0] + 8])
     frames, _, log = read(tmp_path / "a.mp4", threads=threads)

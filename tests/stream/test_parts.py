@@ -5,16 +5,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import vidrpca
 from scripts.scenes import Car, Scene
 from vidrpca.detect.events import Event, EventFinder
-from vidrpca.detect.labelling import solid_regions
+from vidrpca.detect.labelling import LARGEST_HOLE, solid_regions
+from vidrpca.detect.outline import LEAST_COVER, trimmed
+from vidrpca.detect.pictures import distance, halved_picture
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Box, Frame, Layout, Split
 from vidrpca.settings import Settings
 from vidrpca.stream.ghosts import judge
-from vidrpca.stream.lift import lift, robust_fit
+from vidrpca.stream.lift import lift
+from vidrpca.stream.light import robust_fit
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.registration import Landmarks
 from vidrpca.stream.view import View
@@ -49,8 +53,9 @@ def test_a_frames_light_is_found_behind_a_dark_crowd(seed, gain, covered):
     scene = np.random.default_rng(seed).uniform(20, 170, (1, 1000)).astype("f")
     samples = gain * scene[0]
     samples[: int(1000 * covered)] = 15
-    fit, _ = robust_fit(scene, samples, 1000, np.ones(1, "f"))
-    assert fit[0] == pytest.approx(gain, abs=0.02)
+    light = robust_fit(scene, np.linalg.pinv(scene.T), samples, 1000, scene[0])
+    assert light.mix[0] == pytest.approx(gain, abs=0.02)
+    assert light.samples == pytest.approx(light.mix[0] * scene[0], abs=1e-3)
 
 
 @given(st.floats(-12, 12), st.floats(-8, 8), st.floats(0.5, 1.1))
@@ -97,6 +102,75 @@ def test_any_small_clip_gives_one_whole_result_a_frame(seed, height, width, coun
         assert (result.background.shape, result.background.dtype) == (frame.shape, frame.dtype)
         assert np.isfinite(result.background).all()
         assert np.array_equal(result.foreground, np.where(result.mask, frame, 0))
+
+
+def blobs(seed, height, width):
+    noise = np.random.default_rng(seed).normal(size=(height, width)).astype("f")
+    return cv2.GaussianBlur(noise, (0, 0), 0.5 + seed % 3) + np.float32(0.03 * (seed % 5))
+
+
+@given(seeds, st.integers(2, 120), st.integers(2, 120))
+def test_regions_agree_with_opencv_and_scipy(seed, height, width):
+    score, square = blobs(seed, height, width), np.ones((3, 3), "u1")
+    smooth = cv2.morphologyEx(cv2.medianBlur((score > 0).view("u1"), 3), cv2.MORPH_CLOSE, square)
+    # What lies in a filled hole is filled with it.
+    expected, (gaps, count) = smooth > 0, ndimage.label(np.pad(smooth, 1) == 0)
+    for gap in range(2, count + 1):
+        if np.count_nonzero(gaps == gap) <= LARGEST_HOLE * score.size:
+            expected |= ndimage.binary_fill_holes(gaps == gap, square)[1:-1, 1:-1]
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(expected.view("u1"))
+    seen = []
+    mask, _ = solid_regions(score, 0, lambda *region: not seen.append(region))
+    assert np.array_equal(mask, 255 * expected)
+    assert sorted(seen) == sorted(
+        (Box(*stats[i, :4]), stats[i, 4], max(score[labels == i].max(), 0)) for i in range(1, count)
+    )
+
+
+@given(seeds, st.integers(3, 50), st.integers(3, 50))
+@settings(max_examples=30)
+def test_only_faint_pixels_of_a_rim_are_trimmed(seed, height, width):
+    mask, boxes = solid_regions(blobs(seed, height, width), 0, lambda *_: True)
+    picture, background = (
+        np.random.default_rng(seed).integers(0, 99, (2, 3, height, width)).astype("f")
+    )
+    apart = distance(picture, background)
+    faint = apart < LEAST_COVER * ndimage.maximum_filter(apart, 3)
+    expected = np.where(faint & ~ndimage.binary_erosion(mask), 0, mask)
+    result = trimmed(mask, boxes, picture, background) if boxes else mask
+    assert np.array_equal(result[1:-1, 1:-1], expected[1:-1, 1:-1])
+
+
+@given(seeds, st.integers(2, 41), st.integers(2, 41), st.sampled_from([1, 2]))
+@settings(max_examples=40)
+def test_a_reduced_picture_its_half_and_its_samples_agree(seed, height, width, step):
+    planes = np.random.default_rng(seed).integers(16, 236, (3, step * height, step * width), "u1")
+    planes = planes[0], planes[1, ::step, ::step].copy(), planes[2, ::step, ::step].copy()
+    reducer = Reducer(Frame(planes, Layout("yuv", (16, 128, 128), 235), 0, 0))
+    levels = [(p.astype("f") - z) * 255 / 219 for p, z in zip(planes, (16, 128, 128), strict=True)]
+    smooth, blocky = (
+        np.stack([cv2.resize(p, planes[0].shape[::-1], interpolation=how) for p in levels])
+        for how in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
+    )
+    compact = reducer.compact(planes)
+    assert reducer.expand(compact) == pytest.approx(smooth, abs=1e-3)
+    assert reducer.expand(compact, half=True) == pytest.approx(halved_picture(blocky), abs=1e-3)
+    assert reducer.samples(compact) == pytest.approx(blocky.take(reducer.rows), abs=1e-3)
+
+
+@given(
+    seeds, st.integers(1, 500), st.integers(1, 500), st.sampled_from(["flat", "mosaic", "spike"])
+)
+@settings(max_examples=40)
+def test_a_measured_frame_is_in_its_own_range(seed, height, width, kind):
+    random = np.random.default_rng(seed)
+    plane = np.full((height, width), random.uniform(-1e4, 1e4), "f")
+    if kind == "mosaic":
+        plane += random.normal(size=plane.shape)
+        plane[::2, ::2] += 5000
+    plane[0, 0] += 1e6 * (kind == "spike")
+    frame = Frame((plane,), Layout("grey", (0,), None), 0, 0)
+    assert View(frame, Reducer(frame)).is_in_range()
 
 
 def test_events_bridge_short_pauses_and_ignore_flickers():

@@ -185,7 +185,8 @@ def test_measurements_survive_first_frames_that_are_blank_or_dim(opening, live):
     scene = Scene(seconds=5, actors=[Walker(time=3.5, pace=3, near=True)], shadow=0)
     frames = np.array([shot.picture[..., 1] for shot in scene], "u2") + 7900
     frames[:3] = frames[:3] // 50 if opening is None else opening
-    masks = np.array([result.mask for result in vidrpca.separate(frames, live=live)])[3:] > 0
+    with pytest.warns(UserWarning, match=r"new view at 0\.1 s$"):
+        masks = np.array([result.mask for result in vidrpca.separate(frames, live=live)])[3:] > 0
     truth = np.array([shot.mask for shot in scene])[3:] > 191
     assert 2 * (masks & truth).sum() / (masks.sum() + truth.sum()) > 0.85
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vidrpca.cli import options
 from vidrpca.cli.console import Stop, say
-from vidrpca.cli.counting_bar import CountingBar
+from vidrpca.cli.progress import ProgressBar
 from vidrpca.jobs.batch.plan import FORMATS, PICTURES, Batch, Outcome, Remark
 from vidrpca.jobs.job import VideoJob
 from vidrpca.media.options import Quality, ReadOptions
@@ -127,7 +127,7 @@ def batch_from(args: argparse.Namespace) -> Batch:
 def main(argv: list[str]) -> int:
     args = build_parser().parse_intermixed_args(argv)
     batch, stop, started = batch_from(args), Stop(), time.perf_counter()
-    with stop.on_signals(), closing(CountingBar(args.quiet, "clips")) as bar:
+    with stop.on_signals(), closing(ProgressBar(args.quiet, "clips")) as bar:
         from vidrpca.jobs.batch.run import run_batch
         from vidrpca.jobs.batch.summary import PAGE
 

@@ -1,4 +1,4 @@
-"""Messages, the progress bar and signals."""
+"""Messages and signals."""
 
 import signal
 import sys
@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import Any
 
 COMPILING = "compiling the kernels; this takes some seconds, on the first run only"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -27,35 +26,6 @@ def warnings_as_lines() -> Iterator[None]:
         warnings.filterwarnings("ignore", module="PIL")
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         yield
-
-
-class ProgressBar:
-    """Frames a second and time left, on a terminal only."""
-
-    def __init__(self, quiet: bool) -> None:
-        self._quiet = quiet
-        self._wanted = not quiet and sys.stderr.isatty()
-        self._bar: Any = None
-
-    def update(self, done: int, total: int | None) -> None:
-        if not self._wanted:
-            return
-        if self._bar is None:
-            from tqdm import tqdm
-
-            self._bar = tqdm(total=total, unit=" frames", dynamic_ncols=True, leave=False)
-        self._bar.update(done - self._bar.n)
-
-    def say(self, message: str) -> None:
-        """A remark above the bar, unless quiet."""
-        if not self._quiet:
-            if self._bar is not None:
-                self._bar.clear()
-            say(message)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
 
 
 class Stop(threading.Event):

@@ -8,7 +8,7 @@ from typing import get_args
 
 from vidrpca.cli import options
 from vidrpca.cli.console import COMPILING, say
-from vidrpca.cli.counting_bar import CountingBar
+from vidrpca.cli.progress import ProgressBar
 from vidrpca.errors import VidrpcaError
 from vidrpca.settings import Method, Settings
 
@@ -49,7 +49,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str]) -> int:
     args, started = build_parser().parse_args(argv), time.perf_counter()
-    from vidrpca.jobs.faces import TOL, FacesJob, run_subjects
+    from vidrpca.jobs.faces.lighting import TOL, FacesJob
+    from vidrpca.jobs.faces.run import run_subjects
     from vidrpca.jobs.runtime import on_first_compile
     from vidrpca.media.faces import find_subjects
 
@@ -57,7 +58,7 @@ def main(argv: list[str]) -> int:
         raise VidrpcaError(f"{args.out} is the input; name another folder, which may be inside it")
     job = FacesJob(args.method, args.sigma, args.tol or TOL, args.overwrite)
     subjects, done, images = find_subjects(args.folder, skip=args.out), 0, 0
-    bar = CountingBar(args.quiet, "subjects")
+    bar = ProgressBar(args.quiet, "subjects")
     summaries = run_subjects(args.folder, subjects, args.out, job)
     with closing(bar), closing(summaries), on_first_compile(lambda: bar.say(COMPILING)):
         bar.update(0, len(subjects))

@@ -35,9 +35,6 @@ def program() -> None:
     gc.set_threshold(200_000)  # importing Numba makes many objects, and no garbage
     if _has_command(sys.argv[1:]):
         sys.exit(main())
-    if "--exact" not in sys.argv:
-        # Numba would take 0.2 s to load SciPy, which only an exact solve of a wide window uses.
-        sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     status = main()
     # All files are closed. Unloading the libraries is slow, and a thread may be left in a solve.
     os._exit(status)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar, get_args
 
 from vidrpca.media.addresses import redact
 from vidrpca.media.options import DEFAULT_FPS, STANDARD_PRESET, X264_CRF, Quality, ReadOptions
-from vidrpca.settings import Method, Settings
+from vidrpca.settings import Device, Foreground, Method, Settings
 
 Options = TypeVar("Options", Settings, ReadOptions, Quality)
 
@@ -104,7 +104,7 @@ def add_object_options(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--foreground",
-        choices=("objects", "sparse"),
+        choices=get_args(Foreground),
         help="draw the objects in their own colours on black (default), or |D - L|",
     )
 
@@ -122,7 +122,7 @@ def add_solver_options(parser: argparse.ArgumentParser) -> None:
         metavar="FRAMES",
         help=f"frames between solves (default {Settings.window})",
     )
-    add("--device", choices=("cpu", "cuda"), help="where --exact solves (default cpu)")
+    add("--device", choices=get_args(Device), help="where --exact solves (default cpu)")
 
 
 def add_encoder_options(parser: argparse.ArgumentParser) -> None:

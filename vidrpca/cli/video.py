@@ -8,7 +8,8 @@ from pathlib import Path
 
 from vidrpca import __version__
 from vidrpca.cli import options
-from vidrpca.cli.console import COMPILING, ProgressBar, Stop, say
+from vidrpca.cli.console import COMPILING, Stop, say
+from vidrpca.cli.progress import ProgressBar
 from vidrpca.jobs.job import Outputs, Summary, VideoJob
 from vidrpca.media.addresses import PIPE, is_address, redact
 from vidrpca.media.options import Quality, ReadOptions

@@ -16,7 +16,7 @@ LEAST_COVER = np.float32(0.48)
 def trimmed(mask: Array, boxes: Sequence[Box], picture: Array, background: Array) -> Array:
     """The mask without those pixels of its rims that hold little of the object next to them."""
     result = mask.copy()
-    _trim(mask, np.array(list(map(list, boxes))), picture, background, result)
+    _trim(mask, np.array(boxes), picture, background, result)
     return result
 
 

@@ -15,7 +15,8 @@ from vidrpca.jobs.destinations import foreground_is_residual
 from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
 from vidrpca.jobs.report import run_warnings
 from vidrpca.jobs.roi import Region
-from vidrpca.jobs.runtime import available_cores, library_threads
+from vidrpca.jobs.runtime import library_threads
+from vidrpca.machine import available_cores
 from vidrpca.media.options import ReadOptions
 from vidrpca.media.pictures import PictureFormat, cut_out, to_picture
 from vidrpca.media.sources import Input, open_source

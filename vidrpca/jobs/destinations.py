@@ -60,7 +60,7 @@ def protect(inputs: Sequence[Path], path: Path) -> None:
 
 def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
     """The layers that the job needs, and those among them that it needs unrounded."""
-    layers, unrounded = set(job.observed_layers), set[Layer]()
+    layers, unrounded = set[Layer](), set[Layer]()
     for destination in destinations(job):
         if destination.kind == "preview":
             layers |= {"background", "foreground"}

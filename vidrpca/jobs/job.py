@@ -11,7 +11,6 @@ from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
 
 if TYPE_CHECKING:
-    from vidrpca.frames import Layer
     from vidrpca.media.source import ReadLog
 
 Name = str | os.PathLike[str]
@@ -47,8 +46,6 @@ class VideoJob:
     quality: Quality = field(default_factory=Quality)
     roi: tuple[str, ...] = ()
     """Mask images and polygons, which become `settings.roi` once the picture's size is known."""
-    observed_layers: "tuple[Layer, ...]" = ()
-    """Layers that an observer needs, although no output does."""
     overwrite: bool = False
     segment: float | None = None
     """Seconds after which each output starts a new file."""

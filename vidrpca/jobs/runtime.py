@@ -1,22 +1,14 @@
 """How the numerical libraries are set up for a run."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import cv2
-from threadpoolctl import ThreadpoolController
 
+from vidrpca.machine import blas
 from vidrpca.settings import Settings
-
-
-def available_cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @contextmanager
@@ -28,15 +20,10 @@ def library_threads(settings: Settings, threads: int) -> Iterator[None]:
     limit, before = threads if settings.exact else 1, cv2.getNumThreads()
     cv2.setNumThreads(limit)
     try:
-        with _blas().limit(limits=limit):
+        with blas().limit(limits=limit):
             yield
     finally:
         cv2.setNumThreads(before)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager

@@ -14,8 +14,9 @@ from vidrpca.jobs.job import Summary, VideoJob
 from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
 from vidrpca.jobs.recorder import GRACE_SECONDS, Recorder
 from vidrpca.jobs.report import report_text, run_warnings
-from vidrpca.jobs.runtime import available_cores, library_threads, on_first_compile
+from vidrpca.jobs.runtime import library_threads, on_first_compile
 from vidrpca.jobs.threads import Task
+from vidrpca.machine import available_cores
 from vidrpca.media.source import Source
 from vidrpca.media.sources import open_source
 from vidrpca.runlog import RunLog

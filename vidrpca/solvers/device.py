@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array
-from vidrpca.machine import available_memory
+from vidrpca.machine import available_memory, blas
 from vidrpca.solvers import kernels
 
 Sweep = Callable[[Callable[[slice], Any]], Any]
@@ -94,11 +93,11 @@ class Cpu:
         count = -(-rows // (height * _SHARES)) * _SHARES if rows > _SHARES * height else 2
         blocks = [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
         shares = [blocks[i::_SHARES] for i in range(min(_SHARES, count))]
-        threads = max((library["num_threads"] for library in _blas().info()), default=1)
+        threads = max((library["num_threads"] for library in blas().info()), default=1)
         if threads == 1:
             yield lambda work: sum(_total(work, share) for share in shares)
             return
-        with _blas().limit(limits=1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
+        with blas().limit(limits=1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
             yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
 
 
@@ -127,8 +126,3 @@ def open_device(name: str) -> Cpu:
 
 def _total(work: Callable[[slice], Any], blocks: list[slice]) -> Any:
     return sum(map(work, blocks))
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")

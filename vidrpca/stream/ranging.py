@@ -14,7 +14,7 @@ class Range:
     """Makes a narrow band of values as visible as a wide one."""
 
     def __init__(self, plane: Array) -> None:
-        low, high = (float(value) for value in np.percentile(plane[::2, ::2], (0.5, 99.5)))
+        low, high = (float(value) for value in np.percentile(plane, (0.5, 99.5)))
         span = high - low or float(np.ptp(plane))
         self.scale = (BRIGHTEST - DARKEST) / (span or max(abs(high), 1.0))
         self.origin = low - DARKEST / self.scale

@@ -61,7 +61,7 @@ class Reducer:
         self.origins = list(self.layout.black)
         self.range: Range | None = None
         if self.layout.white is None:
-            self.range = Range(first.planes[0])
+            self.range = Range(self.shrink(first.planes[0]))
             self.origins[0], self.scale = self.range.origin, self.range.scale
         else:
             self.scale = 255 / (self.layout.white - self.origins[0])

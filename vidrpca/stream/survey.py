@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from vidrpca.frames import SURVEY_FRAMES, Frame
 from vidrpca.stream.likeness import Likeness
+from vidrpca.stream.look import Look
 from vidrpca.stream.registration import CHANCE, Landmarks
-from vidrpca.stream.shots import Look, within_reach
+from vidrpca.stream.shots import within_reach
 from vidrpca.stream.view import View
 
 GAP = 3

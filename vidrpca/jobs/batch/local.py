@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from vidrpca.jobs.batch.crew import Crew, launch
 from vidrpca.jobs.batch.plan import Batch, Chain, Tell
-from vidrpca.jobs.runtime import available_cores
-from vidrpca.machine import available_memory
+from vidrpca.machine import available_cores, available_memory
 
 POLL_SECONDS = 0.1
 PROBED = 8

@@ -109,4 +109,4 @@ class _Ledger:
         if name in self.shares and share >= self.shares[name]:
             self._done += share - self.shares[name]
             self.shares[name] = share
-            self._progress(self._done, len(self.shares))
+            self._progress(min(self._done, len(self.shares)), len(self.shares))

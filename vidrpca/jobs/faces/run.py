@@ -1,4 +1,4 @@
-"""Removes cast shadows and highlights from one subject's photos, and writes the results."""
+"""Works through the subjects, and writes each one's results."""
 
 import math
 import os
@@ -15,43 +15,18 @@ from threadpoolctl import threadpool_limits
 
 from vidrpca.errors import VidrpcaError, explain
 from vidrpca.frames import Array
+from vidrpca.jobs.faces.lighting import STRANGE, FacesJob, portrait, remove_shadows, strangeness
 from vidrpca.jobs.files import as_path_cell, write_file, write_table
-from vidrpca.jobs.runtime import available_cores
-from vidrpca.machine import available_memory
+from vidrpca.machine import available_cores, available_memory
 from vidrpca.media.contact_sheet import contact_sheet
 from vidrpca.media.faces import Faces, read_faces
 from vidrpca.media.folder import read_header
-from vidrpca.settings import Method, Settings
-from vidrpca.solvers import Decomposition, solve
 
-TOL = 1e-3
-"""A tighter gap changes the pictures by less than a grey level."""
-FIRST_TOL = 1e-2
-SHADOW = 0.65
-"""A pixel with less than this share of the light that the first solve gave it is in shadow."""
-DARKNESS = 0.02
-"""Below this share of the mean level, a pixel's darkness says nothing."""
-SECOND_LAM = 1.3
-"""With the shadows out of the way, λ can be this much larger, which keeps more of the face."""
-FEATURE_GRID = (56, 64)
-"""Fine enough for a face's features, and too coarse for noise."""
-STRANGE = 2.6
-"""An image does not belong if it lies this many times as far off as the median one."""
-NEGLIGIBLE = 0.002
-PORTRAIT_WHITE = 0.9
 BYTES_A_SAMPLE = 48
 """The peak memory of two solves, for each entry of the matrix."""
 
 LOW_RANK, SPARSE = "low_rank", "sparse"
 SHEET, PORTRAIT, OUTLIERS = "contact_sheet.png", "portrait.png", "outliers.csv"
-
-
-@dataclass(frozen=True)
-class FacesJob:
-    method: Method = Settings.method
-    sigma: float | None = None
-    tol: float = TOL
-    overwrite: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,23 +37,6 @@ class SubjectSummary:
     """Why the subject failed, if it did."""
     outliers: list[tuple[Path, float]] = field(default_factory=list)
     """By Outlier Pursuit: each image that does not belong, and its distance over the median's."""
-
-
-def remove_shadows(matrix: Array, job: FacesJob) -> Decomposition:
-    """Solve twice, the second time with the shadows that the first found as missing entries.
-
-    In one solve a shadow still pulls L down by a little, however large it is; a missing entry
-    does not. Outlier Pursuit judges whole images, and is solved once.
-    """
-    if job.method == "outlier-pursuit":
-        return solve(job.method, matrix, tol=job.tol)
-    first = solve(job.method, matrix, sigma=job.sigma, tol=max(job.tol, FIRST_TOL))
-    lit = matrix >= SHADOW * first.low_rank - DARKNESS * matrix.mean()
-    lam = SECOND_LAM * first.weights["lam"] / math.sqrt(np.count_nonzero(lit) / lit.size)
-    sigma = first.weights.get("sigma")
-    return solve(
-        job.method, matrix, sigma=sigma, tol=job.tol, lam=lam, observed=lit, warm_start=first
-    )
 
 
 def run_subjects(
@@ -122,13 +80,13 @@ def _run(faces: Faces, out: Path, job: FacesJob) -> list[tuple[Path, float]]:
     result = remove_shadows(faces.matrix, job)
     before, after = _images(faces.matrix, faces), _images(result.low_rank, faces)
     removed = [cv2.absdiff(*pair) for pair in zip(before, after, strict=True)]
-    sheet, portrait = contact_sheet(before, after, faces.white), _portrait(after, faces.white)
+    overviews = contact_sheet(before, after, faces.white), portrait(after, faces.white)
     with ThreadPoolExecutor(available_cores()) as pool:
-        list(pool.map(_write_png, targets, [*after, *removed, sheet, portrait]))
+        list(pool.map(_write_png, targets, [*after, *removed, *overviews]))
     if not table:
         return []
     assert result.basis is not None
-    return _write_outliers(table[0], faces.paths, _strangeness(faces, result.basis))
+    return _write_outliers(table[0], faces.paths, strangeness(faces, result.basis))
 
 
 def _output_names(paths: list[Path]) -> list[str]:
@@ -160,34 +118,10 @@ def _images(matrix: Array, faces: Faces) -> Array:
     return cv2.transpose(levels).reshape(-1, *faces.shape)
 
 
-def _portrait(images: Array, white: int) -> Array:
-    """The mix of the images, in positive amounts, whose light is the most even."""
-    coarse = np.stack([cv2.resize(image, (6, 6), interpolation=cv2.INTER_AREA) for image in images])
-    light = coarse.reshape(len(images), 36, -1).mean(axis=2)
-    amounts = np.ones(len(images))
-    for _ in range(100):  # least squares towards 1; stopping early keeps many images in the mix
-        amounts *= light.sum(axis=1) / np.maximum(light @ (amounts @ light), 1e-12)
-    mix = np.tensordot(amounts.astype(np.float32), images, 1)
-    mix *= PORTRAIT_WHITE * white / max(float(np.percentile(mix, 99)), 1e-12)
-    return np.rint(mix.clip(0, white)).astype(images.dtype)
-
-
 def _write_png(path: Path, picture: Array) -> None:
     if picture.ndim == 3:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
     write_file(path, cv2.imencode(".png", picture)[1].tobytes(), durable=False)
-
-
-def _strangeness(faces: Faces, basis: Array) -> Array:
-    """Each image's mean absolute distance from the subspace, over the median image's.
-
-    A stranger differs in the features, all over the face. A grazing light differs far more, but
-    only in a few highlights, so the Euclidean distance would rank it higher.
-    """
-    residuals = (faces.matrix - basis @ (basis.T @ faces.matrix)).T.reshape(-1, *faces.shape)
-    coarse = (cv2.resize(image, FEATURE_GRID, interpolation=cv2.INTER_AREA) for image in residuals)
-    distances = np.array([abs(image).mean() for image in coarse], float)
-    return distances / max(float(np.median(distances)), NEGLIGIBLE * faces.white)
 
 
 def _write_outliers(path: Path, images: list[Path], scores: Array) -> list[tuple[Path, float]]:

@@ -1,0 +1,38 @@
+"""The kernels' cache."""
+
+import subprocess
+import sys
+
+KERNEL = """
+import sys
+from borrowed import part
+from vidrpca.jit import kernel
+
+@kernel
+def scaled(x):
+    return part(x)
+
+print(scaled(1.0), len(scaled.stats.cache_hits), "numba.np.linalg" in sys.modules)
+"""
+BORROWED = """
+from vidrpca.jit import inlined
+FACTOR = {}
+
+@inlined
+def part(x):
+    return FACTOR * x
+"""
+
+
+def test_a_kernel_loads_lightly_until_what_it_borrows_changes(tmp_path):
+    (tmp_path / "own.py").write_text(KERNEL)
+
+    def run(factor):
+        (tmp_path / "borrowed.py").write_text(BORROWED.format(factor))
+        return subprocess.check_output(
+            [sys.executable, "-B", tmp_path / "own.py"], text=True
+        ).split()
+
+    assert run(2) == ["2.0", "0", "True"]
+    assert run(2) == ["2.0", "1", "False"]
+    assert run(3) == ["3.0", "0", "True"]
