@@ -12,6 +12,8 @@ from PIL import Image
 import vidrpca
 from scripts import awkward
 from tests.cli.watching import error, play
+from vidrpca.machine import blas
+from vidrpca.solvers.device import Cpu
 
 BACKGROUND, MASKS, SCENE = awkward.make_scene()
 
@@ -176,3 +178,15 @@ def test_crf_trades_size_for_quality(cli, plain_clip, tmp_path):
     for crf in 8, 40:
         assert cli(plain_clip, "--preview", f"{crf}.mp4", "--crf", crf).status == 0
     assert (tmp_path / "8.mp4").stat().st_size > 2 * (tmp_path / "40.mp4").stat().st_size
+
+
+def test_an_exact_solve_shares_out_rows_and_not_the_blas_as_well(cli, plain_clip, monkeypatch):
+    seen, gram = set(), Cpu.gram
+
+    def watched(*arguments):
+        seen.update(library["num_threads"] for library in blas().info())
+        return gram(*arguments)
+
+    monkeypatch.setattr(Cpu, "gram", watched)
+    assert cli(plain_clip, "--exact", "--threads", "2").status == 0
+    assert seen == {1}

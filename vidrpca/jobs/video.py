@@ -81,7 +81,7 @@ def run_video(
     except BaseException:
         source.close()
         raise
-    with closing(run), library_threads(job.settings, threads):
+    with closing(run):
         callbacks = _Callbacks(progress or _ignore, observer or _ignore, on_compile, on_connection)
         run.work(separator, callbacks)
         return run.commit(started)
@@ -165,7 +165,9 @@ class _Run:
         self, pipeline: Pipeline, separator: "Separator | None", callbacks: _Callbacks
     ) -> None:
         source, stop = self._source, self._stop
-        with closing(pipeline), on_first_compile(callbacks.on_compile):
+        # Only the thread that first limits the BLAS may do so again, as the solver has to.
+        libraries = library_threads(self._settings, self._threads)
+        with closing(pipeline), libraries, on_first_compile(callbacks.on_compile):
             separator = separator or new_separator(self._settings, *layers_of(self._job))
             for split in pipeline.splits(separator):
                 if (stop.is_set() and not source.live) or not self._recorder.put(split):
