@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from vidrpca.detect.pictures import pixel_distance, stretched
@@ -37,7 +38,8 @@ def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> 
     full = np.zeros(shape, np.uint8)
     for box in boxes:
         target = full[inside(scaled_box(box, mask.shape, shape))]
-        target |= (stretched(mask[inside(box)], target.shape) > 127).view(np.uint8) * np.uint8(255)
+        part = stretched(mask[inside(box)], target.shape)
+        cv2.bitwise_or(target, cv2.threshold(part, 127, 255, cv2.THRESH_BINARY, part)[1], target)
     return full
 
 

@@ -7,12 +7,13 @@ The residual is split into bands of detail, and each band is kept where it stand
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import local_mean
+from vidrpca.detect.pictures import halved, local_mean, stretched
 from vidrpca.frames import Array, Planes
 from vidrpca.jit import kernel
 
 BANDS = 3
-NEIGHBOURHOOD = 7
+NEIGHBOURHOOD = 3
+"""The side, at half a band's size, of the square in which its energy is measured."""
 CAUTION = 1.3
 """How many times a band's noise energy is taken for noise, since the local estimate varies."""
 OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
@@ -36,17 +37,19 @@ def _plane(plane: Array, background: Array) -> Array:
 
 
 def _signal(residual: Array, bands: int) -> Array:
+    """The residual is used up: a new array of a frame's size costs as much as a filter."""
     if not bands:
         return residual
     size = residual.shape[1::-1]
     coarse = cv2.pyrDown(residual)
-    detail = residual - cv2.pyrUp(coarse, dstsize=size)
-    energy = local_mean(detail * detail, NEIGHBOURHOOD)
+    spare = cv2.pyrUp(coarse, dstsize=size)
+    detail = np.subtract(residual, spare, out=residual)
+    energy = local_mean(halved(np.square(detail, out=spare)), NEIGHBOURHOOD)
     # Most of the picture is background, where the residual is only noise.
     step = max(len(energy) // 48, 1)
     noise = np.float32(CAUTION * np.median(energy[::step, ::step]))
-    signal = cv2.pyrUp(_signal(coarse, bands - 1), dstsize=size)
-    _add_kept(detail.ravel(), energy.ravel(), noise, signal.ravel())
+    signal = cv2.pyrUp(_signal(coarse, bands - 1), spare, size)
+    _add_kept(detail.ravel(), stretched(energy, detail.shape).ravel(), noise, signal.ravel())
     return signal
 
 
