@@ -24,7 +24,14 @@ import vidrpca
 from scripts.baselines import mog2_pipeline
 from scripts.benchmarks.batch import batch, recorder
 from scripts.benchmarks.common import inputs
-from scripts.benchmarks.common.measure import OUR_ENCODING, VIDRPCA, baseline, run, seconds
+from scripts.benchmarks.common.measure import (
+    OUR_ENCODING,
+    VIDRPCA,
+    baseline,
+    precompile,
+    run,
+    seconds,
+)
 from scripts.benchmarks.solvers import pyrpca
 from scripts.scenes.faces import photographs, write_subject
 from vidrpca.frames import Array
@@ -220,6 +227,7 @@ def main(argv: list[str]) -> None:
     parser = inputs.section_parser(__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     args = parser.parse_args(argv)
+    precompile()
     heads = "  ours   peer  faster"
     print(f"{'':<48} {'command line, seconds':<24} API, seconds")
     print(f"{'feature':<30} {'size, frames':<17} {heads:<24} {heads}")

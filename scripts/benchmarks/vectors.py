@@ -25,7 +25,7 @@ def main(argv: list[str]) -> None:
     for module in modules:
         for name, kernel in vars(module).items():
             own = isinstance(kernel, Dispatcher) and kernel.__module__ == module.__name__
-            if own and kernel.signatures and kernel.targetoptions.get("nogil"):
+            if own and kernel.signatures and "nogil" in kernel.targetoptions:
                 count = len(PACKED.findall(kernel.inspect_asm(kernel.signatures[0])))
                 show(f"{module.__name__}.{name}", str(count), detail="packed instructions")
 

@@ -9,10 +9,12 @@ import math
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -29,9 +31,12 @@ from scripts.benchmarks.common.measure import (
     Run,
     baseline,
     median_run,
+    medians,
+    precompile,
     run,
     seconds,
 )
+from vidrpca.frames import Array
 from vidrpca.media.pictures import to_picture
 from vidrpca.media.sources import open_source
 
@@ -45,7 +50,7 @@ RENDERED_FRAMES = 150
 HD = ("720p", "1080p")
 PSNR_STEP = 7
 """PSNR is taken on every so many frames."""
-SUBSENSE_FRAMES = {"240p": 300, "720p": 25}
+SUBSENSE_FRAMES = {"240p": 1700, "720p": 25}
 WARM_UP_CALLS = 25
 
 
@@ -56,6 +61,11 @@ class Bench:
     args: argparse.Namespace
     scratch: Path
     runs: dict[tuple[str, ...], Run] = field(default_factory=dict)
+
+    @property
+    def repeats(self) -> int:
+        """For the rows that lie close to their targets."""
+        return 1 if self.args.quick else 5
 
     def clip(self, name: str) -> Path:
         work, quick = self.args.work, self.args.quick
@@ -73,8 +83,8 @@ class Bench:
             self.runs[key] = run(command)
         return self.runs[key]
 
-    def main_job(self, clip: Path) -> Command:
-        return [*VIDRPCA, clip, "--overwrite", "--out", *self.outputs("ours", clip)]
+    def main_job(self, clip: Path, maker: str = "ours") -> Command:
+        return [*VIDRPCA, clip, "--overwrite", "--out", *self.outputs(maker, clip)]
 
     def ours(self, name: str) -> Run:
         return self.once(self.main_job(self.clip(name)))
@@ -86,8 +96,10 @@ class Bench:
 def speed(bench: Bench) -> None:
     for name, target in (("240p", 2), ("720p", 2.5), ("1080p", 2.5), ("4K", 2.5)):
         clip = bench.clip(name)
-        peer = run(baseline("mog2_pipeline", clip, *bench.outputs("mog2", clip), *OUR_ENCODING))
-        _faster(f"Main job against the MOG2 pipeline, {name}", bench.ours(name), peer, target)
+        mog2 = baseline("mog2_pipeline", clip, *bench.outputs("mog2", clip), *OUR_ENCODING)
+        both = partial(run, bench.main_job(clip)), partial(run, mog2)
+        ours, peer = medians(bench.repeats if name == "240p" else 1, *both)
+        _faster(f"Main job against the MOG2 pipeline, {name}", ours, peer, target)
 
 
 def limit(bench: Bench) -> None:
@@ -118,18 +130,16 @@ def masks(bench: Bench) -> None:
         peer = float(run([bench.args.pybgs, script, clip, str(frames)]).stdout.split()[-1])
         detail = f"{ours:.0f} (whole process) against {peer:.1f} (its apply alone)"
         at_least(figure, ours / peer, 30, detail=detail)
+        calls = _apply_times(_subtractor(), inputs.decoded(clip)[:frames])[1:]
+        rate = len(calls) / sum(calls)
+        at_least("  apply against apply, on the same frames", rate / peer, 30, detail=f"{rate:.0f}")
 
 
 def subtractor(bench: Bench) -> None:
     for name in HD:
         frames = inputs.decoded(bench.clip(name))
-        warm = vidrpca.Subtractor()  # loads the kernels, which is start-up and not `apply`
-        for frame in frames[:WARM_UP_CALLS]:
-            warm.apply(frame)
-        ours, peer = (
-            [seconds(partial(model.apply, frame)) for frame in frames]
-            for model in (vidrpca.Subtractor(), cv2.createBackgroundSubtractorMOG2())
-        )
+        models = _subtractor(), cv2.createBackgroundSubtractorMOG2()
+        ours, peer = (_apply_times(model, frames) for model in models)
         detail = f"{1000 * np.mean(ours):.1f} ms against {1000 * np.mean(peer):.1f} ms a frame"
         at_least(f"Subtractor.apply against MOG2's, {name}", sum(peer) / sum(ours), 2, "×", detail)
         if name == "720p":
@@ -139,9 +149,18 @@ def subtractor(bench: Bench) -> None:
 
 
 def cores(bench: Bench) -> None:
+    def side_by_side(clip: Path) -> Run:
+        jobs = [bench.main_job(clip, f"core{core}") for core in range(2)]
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(run, jobs, ([0], [1])))
+
     for name in HD:
-        one, two = (run(bench.main_job(bench.clip(name)), cores=count) for count in (1, 2))
+        clip = bench.clip(name)
+        pinned = (partial(run, bench.main_job(clip), range(count)) for count in (1, 2))
+        one, two, pair = medians(bench.repeats, *pinned, partial(side_by_side, clip))
         _faster(f"Two cores against one, {name}", two, one, 1.7)
+        ceiling = f"{2 * one.seconds / pair.seconds:.2f}×"
+        show("  the machine's limit: two jobs, a core each", ceiling)
 
 
 def length(bench: Bench) -> None:
@@ -186,6 +205,16 @@ def size(bench: Bench) -> None:
         figure = f"Outputs' size against MOG2's at veryfast, CRF 20, {name}"
         at_most(figure, ours / peer, 1, detail=f"{ours:.2f} MB against {peer:.2f} MB")
         at_most("  longest time between key frames", max(map(_key_gap, files[0])), 10, " s")
+
+
+def _subtractor() -> vidrpca.Subtractor:
+    """A new one, with the kernels loaded, which is start-up and not `apply`."""
+    _apply_times(vidrpca.Subtractor(), list(inputs.busy_street((320, 180), 75).pictures()))
+    return vidrpca.Subtractor()
+
+
+def _apply_times(model: Any, frames: list[Array]) -> list[float]:
+    return [seconds(partial(model.apply, frame)) for frame in frames]
 
 
 def _faster(figure: str, ours: Run, peer: Run, target: float) -> None:
@@ -234,6 +263,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--dvr-scan", metavar="PROGRAM", help="DVR-Scan's dvr-scan command")
     parser.add_argument("--pybgs", metavar="PYTHON", help="a Python that has pybgs and OpenCV")
     args = parser.parse_args(argv)
+    precompile()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args, Path(scratch))
         run(bench.main_job(inputs.rendered(args.work, (640, 360), 50)))  # caches the kernels
