@@ -1,6 +1,7 @@
-"""The Python examples in the README and the manual run as they are written."""
+"""The examples in the README and the manual work as they are written."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,13 +9,23 @@ from pathlib import Path
 
 import pytest
 
+from scripts.scenes.faces import photographs, write_subject
+
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = {
-    page.name: examples
+COMMAND = re.compile(r"^vidrpca ((?:[a-z]+\.|batch |faces )[^|#\n]*)", re.MULTILINE)
+NEEDS_MORE = re.compile("--device|--scheduler")
+TEXTS = {
+    page.name: page.read_text(encoding="utf-8")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (examples := EXAMPLE.findall(page.read_text(encoding="utf-8")))
 }
+PAGES = {name: examples for name, text in TEXTS.items() if (examples := EXAMPLE.findall(text))}
+COMMANDS = [
+    command
+    for text in TEXTS.values()
+    for command in COMMAND.findall(text)
+    if not NEEDS_MORE.search(command)
+]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -28,3 +39,19 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_on_files_runs(command, cli, tmp_path, awkward_inputs):
+    demo = ROOT / "assets" / "demo.mp4"
+    for name in "input.mp4", "gate.mp4", "recorder/gate.mp4", "assets/demo.mp4":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(demo, tmp_path / name)
+    shutil.copyfile(awkward_inputs / "thermal_16bit.tif", tmp_path / "thermal.tif")
+    shutil.copyfile(ROOT / "docs" / "images" / "demo.jpg", tmp_path / "door.png")
+    if "faces" in command:
+        write_subject(tmp_path / "face", photographs(size=(42, 48)))
+    before = set(tmp_path.iterdir())
+    outcome = cli(*shlex.split(command))
+    assert outcome.status == 0, outcome.stderr
+    assert set(tmp_path.iterdir()) > before
