@@ -36,3 +36,10 @@ def test_a_kernel_loads_lightly_until_what_it_borrows_changes(tmp_path):
     assert run(2) == ["2.0", "0", "True"]
     assert run(2) == ["2.0", "1", "False"]
     assert run(3) == ["3.0", "0", "True"]
+
+
+def test_a_second_run_compiles_nothing(plain_clip, tmp_path):
+    command = [sys.executable, "-m", "vidrpca", plain_clip, "--overwrite", "--denoised", "d.mp4"]
+    for _ in range(2):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stderr.startswith("vidrpca: wrote d.mp4")

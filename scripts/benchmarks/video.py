@@ -161,6 +161,8 @@ def cores(bench: Bench) -> None:
         _faster(f"Two cores against one, {name}", two, one, 1.7)
         ceiling = f"{2 * one.seconds / pair.seconds:.2f}×"
         show("  the machine's limit: two jobs, a core each", ceiling)
+    long = bench.main_job(inputs.remuxed(bench.args.work, bench.clip("720p"), times=5))
+    _faster("The same on 720p five times over", run(long, range(2)), run(long, range(1)), 1.7)
 
 
 def length(bench: Bench) -> None:

@@ -86,6 +86,7 @@ def test_small_holes_are_filled_and_large_ones_kept_with_their_islands():
     assert sorted(boxes) == [Box(5, 5, 90, 90), Box(50, 50, 10, 10)]
 
 
+@pytest.mark.filterwarnings("ignore:.*a new background")
 @given(
     seeds,
     st.integers(1, 40),

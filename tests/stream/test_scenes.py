@@ -197,3 +197,11 @@ def test_a_shutter_that_closes_briefly_costs_measurements_no_background():
     frames[50:60] = 0
     with warnings.catch_warnings(action="error"):  # a new background would be announced
         assert not any(result.mask.any() for result in vidrpca.separate(frames))
+
+
+def test_a_hot_object_over_most_of_a_thermal_picture_is_an_object():
+    frames = np.array([shot.picture[..., 1] for shot in Scene(seconds=3, actors=[])], "u2") + 7900
+    for step, frame in enumerate(frames[40:]):
+        frame[:, : 7 * step] += 5000
+    last = [*vidrpca.separate(frames, live=True)][-1].mask > 0
+    assert last[:, :230].mean() > 0.95 > 0.05 > last[:, 245:].mean()

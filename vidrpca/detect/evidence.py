@@ -57,10 +57,8 @@ class Comparison:
             spread = spread * np.float32(max(QUIET / noise, 1 / self._side))
         if np.abs(background[1:, ::16, ::16]).max() < 2:
             sensitivity *= COLOURLESS
-        self._whole, self._half = (
-            (background, spread),
-            tuple(map(halved_picture, (background, spread))),
-        )
+        self._whole = background, spread
+        self._half = halved_picture(background), halved_picture(spread)
         self._floors, self._gain, self._shadow = singles(contrast(background), sensitivity, shadow)
 
     def evidence(self, shown: Shown) -> Array | None:

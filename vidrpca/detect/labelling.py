@@ -31,9 +31,8 @@ def solid_regions(
     owners, bounds, peaks = _regions(starts, score)
     boxes, levels = [], np.zeros(len(peaks), np.uint8)
     for i, (left, top, right, bottom, area) in enumerate(bounds.tolist()):
-        if area >= least_area and keep(
-            box := Box(left, top, right - left, bottom - top), area, peaks[i]
-        ):
+        box = Box(left, top, right - left, bottom - top)
+        if area >= least_area and keep(box, area, peaks[i]):
             boxes.append(box)
             levels[i] = 255
     mask = np.zeros(score.shape, np.uint8)

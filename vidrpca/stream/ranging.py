@@ -6,8 +6,10 @@ from vidrpca.frames import Array
 
 DARKEST, BRIGHTEST = 40.0, 200.0
 """The grey levels given to the ends of the range that one frame shows."""
-FARTHEST = 500.0
-"""Grey levels by which a later frame's median may lie from the middle of that range."""
+MARGIN = 300.0
+"""Grey levels on either side, within which later frames still count as in that range."""
+LEAST_SHARE = 0.1
+"""Of a frame, in range. The rest may be a hot object close to the lens."""
 
 
 class Range:
@@ -18,10 +20,12 @@ class Range:
         span = high - low or float(np.ptp(plane))
         self.scale = (BRIGHTEST - DARKEST) / (span or max(abs(high), 1.0))
         self.origin = low - DARKEST / self.scale
-        self._widest = BRIGHTEST if span else 1e-3  # a blank frame's range suits no picture
+        # A blank frame's range is a guess, and suits only what is blank in the same way.
+        self._bounds = (
+            (DARKEST - MARGIN, BRIGHTEST + MARGIN) if span else (DARKEST - 1e-3, DARKEST + 1e-3)
+        )
 
     def suits(self, levels: Array) -> bool:
-        """Judges a frame by samples of its luma. An object over less than half has no say."""
-        low, middle, high = np.sort(levels)[np.arange(1, 4) * len(levels) // 4].tolist()
-        near = abs(middle - (DARKEST + BRIGHTEST) / 2) < FARTHEST
-        return near and min(middle - low, high - middle) <= self._widest
+        """Judges a frame by samples of its luma."""
+        low, high = self._bounds
+        return bool(np.count_nonzero((low < levels) & (levels < high)) >= LEAST_SHARE * len(levels))

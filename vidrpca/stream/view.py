@@ -39,8 +39,8 @@ class View:
 
     def is_in_range(self) -> bool:
         """Whether the reducer's grey levels suit it."""
-        range = self.reducer.range
-        return range is None or range.suits(self.raw_samples[: luma_rows(self.shape)])
+        values = self.reducer.range
+        return values is None or values.suits(self.raw_samples[: luma_rows(self.shape)])
 
     def place(self, shot: int | None, pose: Array | None, *, sure: bool = True) -> None:
         self.shot, self.pose, self.sure = shot, pose, sure

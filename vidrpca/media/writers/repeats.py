@@ -53,7 +53,9 @@ class H264Repeater(Repeater):
 
     def passed(self, packet: av.Packet) -> av.Packet:
         self._number = 0 if packet.is_keyframe else (self._number + 1) % NUMBERS
-        return packet if packet.is_keyframe else _renumbered(bytes(packet), self._number)
+        frame = bytes(packet)
+        in_step = packet.is_keyframe or _number(frame) == self._number
+        return packet if in_step else _renumbered(frame, self._number)
 
     def repeat(self) -> av.Packet:
         self._number = (self._number + 1) % NUMBERS
