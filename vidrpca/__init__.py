@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         stable_pcp,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 __all__ = [
     "ConvergenceWarning",
