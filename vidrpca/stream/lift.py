@@ -19,7 +19,7 @@ def lift(columns: Array, basis: Array) -> Array:
     rank = basis.shape[1]
     components = np.zeros((rank, pixels), np.float32)
     step = np.empty((rank, BLOCK), np.float32)
-    rest, pull = np.empty((2, BLOCK), np.float32), np.empty(BLOCK, np.float32)
+    residual = np.empty(BLOCK, np.float32)
     for start in range(0, pixels, BLOCK):
         size = min(BLOCK, pixels - start)
         for sweep in range(SWEEPS + 1):
@@ -29,21 +29,17 @@ def lift(columns: Array, basis: Array) -> Array:
                 for i in range(size):
                     step[k, i] = 0
             for j in range(count):
-                # The first component shares its passes, since often it is the only one.
-                left, first = columns[j, start:], components[0, start:]
-                for k in range(1, rank if sweep else 0):
+                column = columns[j, start:]
+                for i in range(size):
+                    residual[i] = column[i]
+                for k in range(rank if sweep else 0):
                     weight, component = basis[j, k], components[k, start:]
                     for i in range(size):
-                        rest[k % 2, i] = left[i] - weight * component[i]
-                    left = rest[k % 2]
-                weight = basis[j, 0]
-                for i in range(size):
-                    pull[i] = min(max(left[i] - weight * first[i], -limit), limit)
-                    step[0, i] += weight * pull[i]
-                for k in range(1, rank):
+                        residual[i] -= weight * component[i]
+                for k in range(rank):
                     weight = basis[j, k]
                     for i in range(size):
-                        step[k, i] += weight * pull[i]
+                        step[k, i] += weight * min(max(residual[i], -limit), limit)
             for k in range(rank):
                 component = components[k, start:]
                 for i in range(size):
