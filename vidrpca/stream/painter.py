@@ -30,9 +30,11 @@ class Painter:
         self._layers, self._unrounded = set(layers), unrounded
         self._cut_out = "foreground" in layers and settings.foreground == "objects"
         self._sparse = "foreground" in layers and not self._cut_out
-        self.draws_background = (
-            keep_background or self._sparse or bool(self._layers & {"background", "denoised"})
-        )
+        made_of_it = self._layers & {"background", "denoised"}
+        if self._sparse:
+            made_of_it.add("foreground")
+        self._roundings = {layer in unrounded for layer in made_of_it}
+        self.draws_background = keep_background or bool(made_of_it)
         # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
         self._empty: Array | None = None
@@ -54,16 +56,17 @@ class Painter:
     def pictures(self, split: Split, background: Background) -> Split:
         """Fill in the picture layers."""
         frame, wanted, unrounded = split.frame, self._layers, self._unrounded
+        backgrounds = {raw: background(unrounded=raw) for raw in self._roundings}
         if "background" in wanted:
-            split.background = background(unrounded="background" in unrounded)
+            split.background = backgrounds["background" in unrounded]
         if self._sparse:
             signed = "foreground" in unrounded
-            split.foreground = residual(frame, background(unrounded=signed), signed=signed)
+            split.foreground = residual(frame, backgrounds[signed], signed=signed)
         elif self._cut_out:
             planes = self._objects_on_black(split)
             split.foreground = as_floats(planes) if "foreground" in unrounded else planes
         if "denoised" in wanted:
-            split.denoised = denoised(frame.planes, background(unrounded="denoised" in unrounded))
+            split.denoised = denoised(frame.planes, backgrounds["denoised" in unrounded])
         if "mask" not in wanted:
             split.mask = None
         return split
