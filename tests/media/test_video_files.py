@@ -229,3 +229,12 @@ def test_every_whole_frame_before_a_torn_end_is_kept(tmp_path, threads):
     (tmp_path / "a.mp4").write_bytes(data[: awkward.packet_spans(data)[20][0] + 8])
     frames, _, log = read(tmp_path / "a.mp4", threads=threads)
     assert (len(frames), log.truncated) == (20, True)
+
+
+def test_tags_in_another_encoding_do_no_harm(tmp_path):
+    def tag(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "CAFE"
+
+    path = write(tmp_path / "a.mkv", SCENE[:3], "ffv1", "yuv420p", prepare=tag)
+    path.write_bytes(path.read_bytes().replace(b"CAFE", "CAFÉ".encode("latin-1")))
+    assert len(read(path)[0]) == 3

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -24,14 +24,18 @@ GIVE_UP_AFTER = 1000
 """Demuxer errors in a row."""
 
 
+def open_container(target: str | BinaryIO, **options: Any) -> InputContainer:
+    """`av.open` for reading. Recorders write tags in any encoding, which PyAV 18 must be told."""
+    if int(av.__version__.partition(".")[0]) < 19:
+        options["metadata_errors"] = "replace"
+    container: InputContainer = av.open(target, "r", **options)
+    return container
+
+
 def open_stream(file: BinaryIO) -> InputContainer:
     """A container that reads this file object and can open nothing else, whatever it holds."""
-    return av.open(
-        file,
-        "r",
-        container_options={"protocol_whitelist": "none"},
-        metadata_errors="replace",
-        buffer_size=READ_SIZE,
+    return open_container(
+        file, container_options={"protocol_whitelist": "none"}, buffer_size=READ_SIZE
     )
 
 
@@ -93,12 +97,17 @@ def _flags(container: InputContainer) -> Flags:
     return Flags(container.format.flags & cast(int, known.value))
 
 
+def as_fraction(ratio: Any) -> Fraction:
+    """One of PyAV's ratios, whose type depends on its version; 0 for one that is not set."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
+
+
 def frame_rate(stream: av.VideoStream, timed: bool) -> Fraction:
     """The mean rate misleads on raw streams, and the guessed one on a variable rate."""
     rates = [stream.average_rate, stream.guessed_rate]
     for rate in rates if timed else reversed(rates):
         if rate and 0.001 <= rate <= 10_000:
-            return rate.limit_denominator(1001)
+            return as_fraction(rate).limit_denominator(1001)
     return Fraction(DEFAULT_FPS)
 
 

@@ -14,7 +14,7 @@ from av.video.reformatter import VideoReformatter
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
 from vidrpca.media.conform import Conformer
-from vidrpca.media.containers import counts_frames, frame_rate, has_timestamps
+from vidrpca.media.containers import as_fraction, counts_frames, frame_rate, has_timestamps
 from vidrpca.media.damage import DamageMeter
 from vidrpca.media.deinterlace import deinterlaced
 from vidrpca.media.pictures import MAX_PIXELS
@@ -89,7 +89,7 @@ class VideoSource(Source):
         timed = has_timestamps(container) and bool(stream.time_base)
         self.rate = as_rate(self.options.fps) if self.options.fps else frame_rate(stream, timed)
         self._timed = timed and not self.options.fps
-        self._count_time_in(stream.time_base if self._timed and stream.time_base else 1 / self.rate)
+        self._count_time_in(as_fraction(stream.time_base) if self._timed else 1 / self.rate)
         delay = stream.codec_context.reorder_depth
         self._decoder_delay = delay if counts_frames(container) else None
         self._meter = DamageMeter(self.log, self.fps)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Generic, TypeVar
 
 import av
+from av.filter import Graph
 
 Label = TypeVar("Label")
 
@@ -39,7 +40,7 @@ class _Filter(Generic[Label]):
     def __init__(self, first: av.VideoFrame) -> None:
         self.shape = _shape(first)
         self._labels: deque[Label] = deque()
-        self._graph = graph = av.filter.Graph()
+        self._graph = graph = Graph()
         graph.threads = 1
         source = graph.add_buffer(
             width=first.width, height=first.height, format=first.format, time_base=Fraction(1)

@@ -13,7 +13,13 @@ from av.container import InputContainer
 
 from vidrpca.errors import VidrpcaError
 from vidrpca.media.addresses import PIPE, SCHEMES, is_address, redact
-from vidrpca.media.containers import GIVE_UP_AFTER, open_stream, read_packets, video_stream
+from vidrpca.media.containers import (
+    GIVE_UP_AFTER,
+    open_container,
+    open_stream,
+    read_packets,
+    video_stream,
+)
 
 NETWORK_OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,udp,rtp,rtmp,rtmps,crypto",
@@ -168,12 +174,8 @@ class Feed:
         scheme, rest = self._address.split("://", 1)
         if scheme.lower() not in SCHEMES:
             raise VidrpcaError(f"{self._name}: an address must start with {', '.join(SCHEMES)}")
-        container = av.open(
-            f"{scheme.lower()}://{rest}",
-            "r",
-            container_options=NETWORK_OPTIONS,
-            metadata_errors="replace",
-            timeout=self._timeout,
+        container = open_container(
+            f"{scheme.lower()}://{rest}", container_options=NETWORK_OPTIONS, timeout=self._timeout
         )
         has_length = container.duration or (container.format.name != "hls" and container.size)
         return self._connection(container, endless=not has_length)
@@ -182,7 +184,7 @@ class Feed:
         if sys.platform != "linux":
             raise VidrpcaError(f"{self._name}: camera devices work on Linux only; pipe it in")
         device = str(Path(self._address).absolute())
-        container = av.open(device, "r", format="v4l2", timeout=self._timeout)
+        container = open_container(device, format="v4l2", timeout=self._timeout)
         return self._connection(container, endless=True)
 
     def _open_pipe(self) -> Connection:

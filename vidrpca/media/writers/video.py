@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import av
 import numpy as np
@@ -164,7 +164,7 @@ class VideoWriter:
         )
 
 
-def _options(codec: str, track: Track) -> dict[str, str]:
+def _options(codec: str, track: Track) -> dict[str, Any]:
     quality = track.quality
     if codec == "libx264":
         return quality.x264_options() | ({"tune": "zerolatency"} if track.streaming else {})
