@@ -75,8 +75,8 @@ def encode(
     with av.open(buffer, "w", format=muxer, container_options=flags) as out:
         sound = out.add_stream("aac", rate=8000, layout="mono") if audio else None
         video: Any = out.add_stream(codec, rate=FPS, options=dict(CODEC_OPTIONS.get(codec, {})))
-        video.height, video.width = len(frames[0]), int(frames[0].shape[1] / squeeze)
         context = video.codec_context
+        context.height, context.width = len(frames[0]), int(frames[0].shape[1] / squeeze)
         context.pix_fmt, context.gop_size, context.thread_count = pix_fmt, GOP, 1
         context.max_b_frames = b_frames if codec in ("libx264", "libx265") else 0
         context.time_base = Fraction(1, FPS if steady else CLOCK)
@@ -91,7 +91,7 @@ def encode(
         packets = []
         for pixels, tick in zip(frames, ticks, strict=False):
             frame = av.VideoFrame.from_ndarray(pixels).reformat(
-                video.width, video.height, pix_fmt, dst_colorspace=matrix,
+                context.width, context.height, pix_fmt, dst_colorspace=matrix,
                 dst_color_range=context.color_range, threads=1,
             )  # fmt: skip
             frame.pts, frame.time_base = tick, Fraction(1, CLOCK)

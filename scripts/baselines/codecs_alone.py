@@ -52,7 +52,7 @@ def encode(path: str, frames: list[av.VideoFrame], rate: Fraction) -> None:
     options = {"preset": X264_PRESET, "crf": str(X264_CRF), "x264-params": X264_PARAMS}
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate, options)
-        stream.width, stream.height = frames[0].width, frames[0].height
+        stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
         stream.codec_context.thread_count = 1  # the three jobs already fill two cores
         for index, frame in enumerate(frames):
             frame.pts = index

@@ -26,9 +26,10 @@ class Encoder:
     def __init__(self, path: str, source: av.VideoStream, options: dict[str, str]) -> None:
         self.container = av.open(path, "w")
         self.stream = self.container.add_stream("libx264", source.average_rate, options=options)
-        self.stream.width, self.stream.height = source.width, source.height
-        self.stream.pix_fmt = "yuv420p"
-        self.stream.thread_type = "AUTO"
+        encoder = self.stream.codec_context
+        encoder.width, encoder.height = source.codec_context.width, source.codec_context.height
+        encoder.pix_fmt = "yuv420p"
+        encoder.thread_type = "AUTO"
         self.worker = ThreadPoolExecutor(1)
         self.pending: deque[Future[None]] = deque()
 

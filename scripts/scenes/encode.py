@@ -21,10 +21,10 @@ def write_video(
     options = {"crf": str(crf), "preset": preset, "g": str(max(1, round(2 * fps)))}
     with av.open(str(Path(path).absolute()), "w") as container:
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.pix_fmt = "yuv420p"
         stream.codec_context.colorspace = BT601
-        stream.thread_type = "FRAME"
+        stream.codec_context.thread_type = "FRAME"
         for picture in chain([first], pictures):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())

@@ -15,7 +15,7 @@ from scripts.scenes.encode import write_video
 from scripts.scenes.sprites import place
 from scripts.scenes.street import street
 from vidrpca.frames import Array
-from vidrpca.settings import Settings
+from vidrpca.settings import ABSORB_SECONDS
 
 USUAL_ACTORS = (
     Walker(time=1.0, at=0.25),
@@ -56,7 +56,7 @@ class Scene:
     """The sensor's standard deviation, in grey levels."""
     shadow: float = 0.4
     """The share of the light that an actor's shadow takes."""
-    absorb: float = Settings.absorb
+    absorb: float = ABSORB_SECONDS
     """Seconds after which an actor that stands still leaves the mask and joins the background."""
     seed: int = 0
     """Picks the street and the noise."""

@@ -57,7 +57,7 @@ class Change:
             stream = container.add_stream("libx264", FPS // abs(self.step), options)
             for picture in pictures:
                 if not stream.codec_context.is_open:
-                    stream.height, stream.width = picture.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
             container.mux(stream.encode())

@@ -1,5 +1,7 @@
 """Folders of images, TIFF stacks and NumPy files."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -38,7 +40,11 @@ def save_planar(path, pages):
         ("a.tif", lambda path, pages: tifffile.imwrite(path, pages, byteorder=">"), GREY),
         ("a.tif", lambda path, pages: tifffile.imwrite(path, pages, bigtiff=True), GREY / 8),
         ("a.tif", lambda path, pages: tifffile.imwrite(path, pages, compression="zlib"), GREY),
-        ("a.tif", lambda p, pages: tifffile.imwrite(p, pages, imagej=True, truncate=True), GREY),
+        (
+            "a.tif",
+            partial(tifffile.imwrite, imagej=True, truncate=True, metadata={"axes": "TYX"}),
+            GREY,
+        ),
         ("a.tif", save_lzw, GREY),
         ("a.tif", save_planar, DEEP),
     ],

@@ -24,7 +24,7 @@ def write(path, pictures, codec, pix_fmt, options=None, prepare=lambda stream: N
     with av.open(str(path), "w") as container:
         height, width = pictures[0].shape[:2]
         stream = container.add_stream(codec, 25, options or {}, width=width, height=height)
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.pix_fmt = pix_fmt
         prepare(stream)
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture))))

@@ -7,9 +7,6 @@ from vidrpca.frames import Box, Split
 
 LONGEST_PAUSE = 2.0
 """Seconds without objects after which an event is over."""
-SHORTEST = 0.3
-"""Seconds with objects below which activity is a flicker."""
-LEAST_FRAMES = 2
 
 
 @dataclass(frozen=True)
@@ -31,36 +28,49 @@ def enclosing(*boxes: Box) -> Box:
 
 
 class EventFinder:
+    """Every frame with an object is in an event. A frame lasts until the next one's timestamp.
+
+    Containers differ in the durations that they state, so only the last frame's is used.
+    """
+
     def __init__(self) -> None:
         self._events: list[Event] = []
         self._open: Event | None = None
-        self._active_frames = 0
-        self._active_seconds = 0.0
-        self._last_time: float | None = None
+        self._last: tuple[int, float, tuple[Box, ...]] | None = None
+        """The index, time and boxes of the frame whose length is not known yet."""
+        self._length: float | None = None
+        """That of the frame before it."""
+        self._stated_length = 0.0
 
     def add(self, split: Split) -> None:
         frame = split.frame
-        step = 0.0 if self._last_time is None else frame.time - self._last_time
-        duration = frame.stamp[1] if frame.stamp else step
-        self._last_time = frame.time
-        if self._open is not None and frame.time - self._open.end > LONGEST_PAUSE:
-            self._close()
-        if not split.boxes:
-            return
-        end = frame.time + duration
-        event = self._open or Event(frame.time, end, frame.index, frame.index, split.boxes[0])
-        box = enclosing(event.box, *split.boxes)
-        self._open = replace(event, end=end, last_frame=frame.index, box=box)
-        self._active_frames += 1
-        self._active_seconds += duration
+        if self._last is not None:
+            step, before = frame.time - self._last[1], self._length
+            is_break = before is not None and step > max(LONGEST_PAUSE, 2 * before)
+            self._add_last(before if before and is_break else step)
+            self._length = step
+        self._last = frame.index, frame.time, split.boxes
+        self._stated_length = frame.stamp[1] if frame.stamp else 0.0
 
     def finish(self) -> list[Event]:
         """All events so far. One that is still going on ends here."""
+        if self._last is not None:
+            self._add_last(self._stated_length or self._length or 0.0)
         self._close()
+        self._last = None
         return self._events
 
+    def _add_last(self, length: float) -> None:
+        assert self._last is not None
+        index, time, boxes = self._last
+        if self._open is not None and time - self._open.end > LONGEST_PAUSE:
+            self._close()
+        if boxes:
+            event = self._open or Event(time, time, index, index, boxes[0])
+            box = enclosing(event.box, *boxes)
+            self._open = replace(event, end=time + length, last_frame=index, box=box)
+
     def _close(self) -> None:
-        lasted = self._active_frames >= LEAST_FRAMES and self._active_seconds >= SHORTEST
-        if self._open is not None and lasted:
+        if self._open is not None:
             self._events.append(self._open)
-        self._open, self._active_frames, self._active_seconds = None, 0, 0.0
+        self._open = None

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import chain, islice, takewhile
 from typing import Any, Literal
 
@@ -49,7 +50,11 @@ class ArraySource(Source):
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         super().__init__(name, options)
-        self.rate = as_rate(options.fps or DEFAULT_FPS)
+        self._set_rate(None)
+
+    def _set_rate(self, stated_fps: float | None) -> None:
+        options = self.options
+        self.rate = as_rate(options.fps or stated_fps or DEFAULT_FPS)
         self.time_base = 1 / self.rate
         self._first_index = self._frames_before(options.start)
         self._end_index = None if options.end is None else self._frames_before(options.end)
@@ -65,6 +70,10 @@ class ArraySource(Source):
         check_size(self.name, width, height)
         space = "grey" if first.ndim == 2 else self.channel_order
         self.format = PictureFormat(width, height, space, 8 * first.itemsize)
+        if self.calibration and self.options.scale != 1:
+            across, down = self.calibration.resolution or (1, 1)
+            resolution = across * width / first.shape[1], down * height / first.shape[0]
+            self.calibration = replace(self.calibration, resolution=resolution)
 
     def _frame(self, index: int, picture: Any, borrowed: bool) -> Frame:
         """A `borrowed` picture is copied, as its owner may fill it again."""
@@ -94,6 +103,7 @@ class IndexedSource(ArraySource):
         """To be called once `_load` works."""
         self._indices = range(count)[self._first_index : self._end_index]
         self.expected_frames, self._threads = len(self._indices), threads
+        self._wants_the_end = self._end_index is None or self._end_index > count
         if not self._indices:
             raise self._nothing_in_range() if count else VidrpcaError(f"{self.name}: no frames")
         for index in self._indices:

@@ -16,6 +16,7 @@ YUV_MATRICES = {1, 4, 5, 6, 7, 9}
 KNOWN_PRIMARIES = {1, *range(4, 13), 22}
 KNOWN_TRANSFERS = {1, *range(4, 19)}
 UNSPECIFIED = 2
+FULL_RANGE = np.rint(np.interp(np.arange(256), (16, 235), (0, 255))).astype(np.uint8)
 
 
 class Orientation(NamedTuple):
@@ -51,9 +52,13 @@ class Conformer:
 
     def planes(self, picture: av.VideoFrame, scaler: VideoReformatter) -> Planes:
         """Each thread brings its own `scaler`."""
+        # FFmpeg's scaler takes all grey for full range, whatever its tag says.
+        limited = self._pixel_format == "gray" and _is_limited_grey(picture)
         if not self._fits(picture):
             picture = self._convert(picture, scaler)
         planes = plane_views(picture) if self.format.space == "yuv" else (picture.to_ndarray(),)
+        if limited:
+            planes = (cv2.LUT(planes[0], FULL_RANGE),)
         return tuple(map(self._orientation.apply, planes)) if any(self._orientation) else planes
 
     def _fits(self, picture: av.VideoFrame) -> bool:
@@ -109,15 +114,25 @@ def _is_full_range(picture: av.VideoFrame) -> bool:
     return picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj")
 
 
+def _is_limited_grey(picture: av.VideoFrame) -> bool:
+    return picture.color_range == ColorRange.MPEG and len(picture.format.components) < 3
+
+
 def _working_format(first: av.VideoFrame, width: int, height: int, turned: bool) -> PictureFormat:
     """The format nearest to the decoder's that the other layers can work in."""
     format = first.format
-    depth = max(component.bits for component in format.components)
+    depths = [component.bits for component in format.components]
+    depth = sum(depths) if format.is_bayer else max(depths)  # a mosaic's colours share one sample
     bits = next((bits for bits in (8, 10, 12) if depth <= bits), 16)
     if format.is_rgb or format.has_palette or format.name.startswith("xyz"):
         return PictureFormat(width, height, "rgb", 8 if bits == 8 else 16)
     if len(format.components) < 3:
-        return PictureFormat(width, height, "grey", bits)
+        if depth == 32:
+            return PictureFormat(width, height, "grey", 32)
+        unit = 2.0 ** (bits - 8)
+        stated = bits in (10, 12) and _is_limited_grey(first)
+        shown = (16 * unit, 235 * unit) if stated else None
+        return PictureFormat(width, height, "grey", bits, shown=shown)
     tags = ColourTags(
         first.colorspace if first.colorspace in YUV_MATRICES else UNSPECIFIED,
         first.color_primaries if first.color_primaries in KNOWN_PRIMARIES else UNSPECIFIED,

@@ -38,8 +38,8 @@ class Landmark(NamedTuple):
 class Cursor:
     """One open container. Only key frames that it has seen are sought, so a seek can be checked."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, choice: int | None) -> None:
+        self._path, self._choice = path, choice
         self._file = path.open("rb")
         self._landmarks: list[Landmark] = []
         self._timed = self._moved = False
@@ -98,7 +98,7 @@ class Cursor:
 
     def _open(self) -> None:
         self.container = open_file(self._path, self._file)
-        self.stream = video_stream(str(self._path), self.container)
+        self.stream = video_stream(str(self._path), self.container, self._choice)
 
     def _from_start(self) -> Iterator[av.Packet | None]:
         self.rewind()

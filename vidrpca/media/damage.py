@@ -55,7 +55,7 @@ class DamageMeter:
     def ended(self) -> None:
         """The last picture was wanted, so what is missing after it is a loss."""
         log = self._log
-        log.truncated = self._unfinished or self._cut_off > 0
+        log.truncated |= self._unfinished or self._cut_off > 0
         log.lost_frames = max(log.lost_frames, self._owed * self._countable) + self._cut_off
 
     def watch(
@@ -85,17 +85,19 @@ class DamageMeter:
             if packet.stream_index == stream.index:
                 self._owed += not packet.is_discard
                 yield packet
-        self._unfinished = _breaks_off(container, packet)
+        self._unfinished = _breaks_off(container, packet, read_to)
         self._cut_off = _frames_cut_off(container, stream, latest, self._fps)
 
     def _update(self) -> None:
         self._log.lost_frames = max(self._errors, self._skipped)
 
 
-def _breaks_off(container: InputContainer, last: av.Packet | None) -> bool:
-    """Whether the data end where the format does not let them."""
+def _breaks_off(container: InputContainer, last: av.Packet | None, read_to: int | None) -> bool:
+    """Whether the data end where the format does not let them. `read_to` is for Matroska."""
     if last is None or last.is_corrupt:
         return True
+    if read_to is not None and not container.duration:  # unfinished, so no index follows
+        return (container.size or 0) - read_to > MATROSKA_OVERHEAD
     if container.format.name == "mpegts" and (size := container.size):
         return all(size % packet_size for packet_size in TS_PACKET_SIZES)
     return container.format.name == "gif" and b";" not in bytes(last)[-16:]

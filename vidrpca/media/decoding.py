@@ -1,7 +1,7 @@
 """From packets to frames: the steps that video files and live sources share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
@@ -11,15 +11,21 @@ import av
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from vidrpca.errors import VidrpcaError
+from vidrpca.errors import VidrpcaError, check_memory
 from vidrpca.frames import Frame
 from vidrpca.media.conform import Conformer
-from vidrpca.media.containers import as_fraction, counts_frames, frame_rate, has_timestamps
+from vidrpca.media.containers import (
+    as_fraction,
+    counts_frames,
+    frame_rate,
+    has_timestamps,
+    video_streams,
+)
 from vidrpca.media.damage import DamageMeter
 from vidrpca.media.deinterlace import deinterlaced
 from vidrpca.media.pictures import MAX_PIXELS
-from vidrpca.media.source import Source, as_rate
-from vidrpca.media.timeline import Timeline
+from vidrpca.media.source import Source, as_rate, unchosen
+from vidrpca.media.timeline import Timeline, agree
 
 FINEST_TIME_BASE = Fraction(1, 120_000)
 MPEG_TIME_BASE = Fraction(1, 90_000)
@@ -51,6 +57,7 @@ def decode(
         try:
             yield from decoder.decode(packet)
         except av.FFmpegError:
+            check_memory()
             on_error()
 
 
@@ -68,8 +75,16 @@ def _without_torn_end(
         on_error()
 
 
+def _label(stream: av.VideoStream) -> str:
+    decoder = stream.codec_context
+    return "unknown codec" if decoder is None else f"video of {decoder.width}x{decoder.height}"
+
+
 class VideoSource(Source):
     """A source whose frames come from a decoder."""
+
+    _ended = False
+    """Whether the input's last picture was wanted."""
 
     def __iter__(self) -> Iterator[Frame]:
         return self._stream
@@ -85,10 +100,18 @@ class VideoSource(Source):
             self.close()
             raise
 
-    def _adopt_timing(self, container: InputContainer, stream: av.VideoStream) -> None:
-        timed = has_timestamps(container) and bool(stream.time_base)
-        self.rate = as_rate(self.options.fps) if self.options.fps else frame_rate(stream, timed)
-        self._timed = timed and not self.options.fps
+    def _adopt_stream(
+        self, container: InputContainer, stream: av.VideoStream, first: Sequence[av.Packet]
+    ) -> None:
+        """Take the timing from the stream and its `first` packets, as far as they are known."""
+        videos = video_streams(self.name, container)
+        if self.options.stream is None and len(videos) > 1:
+            taken = [video.index for video in videos].index(stream.index)
+            self.log.note(unchosen("stream", list(map(_label, videos)), taken))
+        timed, fps = has_timestamps(container) and bool(stream.time_base), self.options.fps
+        self.rate = as_rate(fps) if fps else frame_rate(stream, timed, first)
+        self._timed = timed and not fps
+        self._last_stated: tuple[float, float] | None = None
         self._count_time_in(as_fraction(stream.time_base) if self._timed else 1 / self.rate)
         delay = stream.codec_context.reorder_depth
         self._decoder_delay = delay if counts_frames(container) else None
@@ -112,8 +135,11 @@ class VideoSource(Source):
     def _moment(self, picture: av.VideoFrame, number: int, timestamp: int | None) -> Moment:
         timeline = self._timeline
         time = timeline.seconds(timeline.place(timestamp))
-        timed = self._timed and picture.duration > 0
-        length = timeline.seconds(picture.duration if timed else timeline.step)
+        # A stated duration counts only if the last one ended where this frame starts.
+        last, stated = self._last_stated, timeline.seconds(picture.duration)
+        credible = self._timed and stated > 0 and (last is None or agree(time - last[0], last[1]))
+        length = stated if credible else timeline.seconds(timeline.step)
+        self._last_stated = time, stated
         self._meter.delivered(picture, time, length)
         return Moment(number, time, length)
 
@@ -137,6 +163,7 @@ class VideoSource(Source):
             message = f"{self.name}: its pictures cannot be converted: {error.strerror}"
             raise VidrpcaError(message) from error
         self._meter.ended()
+        self._ended = True
 
     def _noted(
         self, pictures: Iterable[tuple[Moment, av.VideoFrame]]
@@ -152,10 +179,8 @@ class VideoSource(Source):
         """A timeline that places the timestamp `origin` at 0."""
         return replace(self._timeline, offset=None if origin is None else -origin, latest=None)
 
-    def _count_frames(self, container: InputContainer, stream: av.VideoStream) -> int | None:
-        total = stream.frames
-        if not total and container.duration and self._timed:
-            total = round(container.duration / av.time_base * self.fps)
+    def _count_frames(self, stream: av.VideoStream, seconds: float) -> int | None:
+        total = stream.frames or round(seconds * self.fps * self._timed)
         if total <= 0:
             return None
         if self.options.end is not None:

@@ -85,14 +85,14 @@ def read_faces(folder: Path, paths: list[Path], bytes_a_sample: int = BYTES_A_SA
     They are refused unread unless there is so much memory for each of their samples.
     """
     headers = {path: header for path in paths if (header := read_header(path))}
-    size = _common_size(folder, [size for size, _ in headers.values()])
-    colour = any(has_colour for other, has_colour in headers.values() if other == size)
+    size = _common_size(folder, [header.size for header in headers.values()])
+    colour = any(header.colour for header in headers.values() if header.size == size)
     _check_memory(folder, len(headers) * size[0] * size[1] * (1 + 2 * colour) * bytes_a_sample)
     notes = [note for parent in dict.fromkeys(p.parent for p in paths) for note in _absent(parent)]
     images = {}
     for path in paths:
-        if path in headers and headers[path][0] != size:
-            other = headers[path][0]
+        if path in headers and headers[path].size != size:
+            other = headers[path].size
             notes.append("{}: left out: it is {}x{}, not {}x{}".format(path, *other, *size))
             continue
         image = read_image(path, colour) if path in headers else None
@@ -100,6 +100,8 @@ def read_faces(folder: Path, paths: list[Path], bytes_a_sample: int = BYTES_A_SA
             notes.append(f"{path}: left out: it cannot be read as an image of 8 or 16 bits")
         else:
             images[path] = image[..., ::-1] if colour else image
+            if headers[path].has_more:
+                notes.append(f"{path}: only its first page was read")
     if len(images) < FEWEST_IMAGES:
         raise VidrpcaError(
             f"{folder}: too few images: {len(images)} usable, and {FEWEST_IMAGES} are needed"

@@ -1,54 +1,29 @@
 """Receives a live source's packets on a thread of its own, and connects again after a loss."""
 
+import math
 import queue
-import sys
 import threading
 import time
-from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
 
 import av
-from av.container import InputContainer
 
 from vidrpca.errors import VidrpcaError
-from vidrpca.media.addresses import PIPE, SCHEMES, is_address, redact
-from vidrpca.media.containers import (
-    GIVE_UP_AFTER,
-    open_container,
-    open_stream,
-    read_packets,
-    video_stream,
-)
+from vidrpca.media.connections import Connection, Connector
+from vidrpca.media.options import DEFAULT_FPS, ReadOptions
 
-NETWORK_OPTIONS = {
-    "protocol_whitelist": "http,https,httpproxy,tcp,tls,udp,rtp,rtmp,rtmps,crypto",
-    "rtsp_flags": "prefer_tcp",  # UDP loses packets in the bursts that key frames make
-    "allowed_media_types": "video",
-    "analyzeduration": "1000000",
-}
 BACKLOG_BYTES = 32 << 20
 BACKLOG_PACKETS = 1000
 PATIENT_BACKLOG_PACKETS = 16
 RETRY_SECONDS = (0.25, 0.5, 1.0, 2.0)
 """The waits between attempts to connect again; the last repeats for as long as it takes."""
 POLL_SECONDS = 0.05
-
-
-@dataclass
-class Connection:
-    """It is closed by whoever reads its last packet."""
-
-    container: InputContainer
-    stream: av.VideoStream
-    endless: bool
-    """A camera, which waits for nobody, as against a pipe or a file on a server."""
-    file: BinaryIO | None = None
-
-    def close(self) -> None:
-        self.container.close()
-        if self.file:
-            self.file.close()
+AHEAD_FACTOR, AHEAD_SECONDS = 2, 1.0
+"""Video that comes this much faster than it plays, and this far ahead, is not being filmed now."""
+LONGEST_STEP = 10.0
+"""Seconds between two packets, beyond which their clock has jumped."""
 
 
 class Arrival(NamedTuple):
@@ -62,30 +37,37 @@ class Hangup:
     """The end of a connection's packets."""
 
 
-def describe(address: str) -> str:
-    """A live source's name in messages."""
-    return "standard input" if address == PIPE else redact(address)
+class Outage:
+    """The source has gone, and is being waited for."""
+
+
+Item = Connection | Arrival | Hangup | Outage
 
 
 class Feed:
-    """Gives a `Connection`, its `Arrival`s and a `Hangup`, then the same again if it is endless.
+    """Gives a `Connection`, its `Arrival`s and a `Hangup`, and the same again while there is more.
 
     Packets wait here still compressed, so a backlog costs little memory.
     """
 
-    def __init__(self, address: str, timeout: float, stop: threading.Event) -> None:
-        self._address, self._timeout, self._stop = address, timeout, stop
-        self._name = describe(address)
-        self._closed = threading.Event()
-        self._queue: queue.SimpleQueue[Connection | Arrival | Hangup | BaseException]
-        self._queue = queue.SimpleQueue()
+    def __init__(self, address: str, options: ReadOptions, stop: threading.Event) -> None:
+        self._stop, self._closed = stop, threading.Event()
+        self._connector = Connector(address, options, self._closed)
+        self._queue: queue.SimpleQueue[Item | BaseException | None] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0
         self.dropped = 0
         """Packets for which there was no room."""
+        self.complete = False
+        """Whether the source came to an end of its own."""
         threading.Thread(target=self._run, name="vidrpca-feed", daemon=True).start()
 
-    def next(self) -> Connection | Arrival | Hangup | None:
-        """Waits for the next item; None once the feed is stopped or closed."""
+    @property
+    def has_gaps(self) -> bool:
+        """Whether segments of a playlist were missed."""
+        return bool(self._connector.playlist and self._connector.playlist.has_gaps)
+
+    def next(self) -> Item | None:
+        """Waits for the next item; None at the end, and once the feed is stopped or closed."""
         while not (self._stop.is_set() or self._closed.is_set()):
             try:
                 item = self._queue.get(timeout=POLL_SECONDS)
@@ -104,102 +86,97 @@ class Feed:
 
     def _run(self) -> None:
         try:
-            connection: Connection | None = self._connect()
-            endless = bool(connection and connection.endless)
+            connection: Connection | None = self._connector.connect()
             while connection:
-                connection.endless = endless
+                opening = connection.opening if connection.kind == "unknown" else None
                 self._queue.put(connection)
-                self._receive(connection)
+                is_ahead = self._receive(connection)
                 if self._closed.is_set():
                     return connection.close()
+                is_over = self._is_over(connection)
+                connection.patient = True  # all that is left of it has come
                 self._queue.put(Hangup())
-                connection = self._reconnect() if endless else None
+                connection = None if is_over else self._reconnect(opening, is_ahead)
+            self.complete = True
+            self._queue.put(None)
         except BaseException as error:
             self._queue.put(error)
+        finally:
+            self._connector.close()
 
-    def _receive(self, connection: Connection) -> None:
-        needs_key = connection.endless
-        started = False
-        for packet in read_packets(connection.container, GIVE_UP_AFTER if connection.file else 1):
+    def _is_over(self, connection: Connection) -> bool:
+        if self._connector.playlist:
+            return self._connector.playlist.finished
+        is_whole = connection.kind == "unknown" and connection.file.has_length
+        return connection.kind == "recording" or (is_whole and not connection.broken)
+
+    def _receive(self, connection: Connection) -> bool:
+        """Returns whether the video came faster than a camera could send it."""
+        is_paced = connection.kind == "unknown" and not connection.patient
+        pace = _Pace(connection.began)
+        room = PATIENT_BACKLOG_PACKETS if connection.patient else BACKLOG_PACKETS
+        needs_key, started, is_ahead = not connection.patient, False, False
+        for packet in connection.packets:
             if self._closed.is_set():
-                return
-            if not connection.endless:
-                self._wait_for_room()
-            elif packet is None or packet.stream_index != connection.stream.index:
+                break
+            is_video = packet is not None and packet.stream_index == connection.stream.index
+            if connection.kind == "unknown" and packet is not None and is_video:
+                is_ahead = pace.is_ahead(packet)
+                connection.patient = is_ahead or not is_paced
+            if connection.patient:
+                pace.began += self._wait_for_room(room)
+            elif packet is None or not is_video:
                 continue
             else:
-                needs_key = self._is_full() or (needs_key and not packet.is_keyframe)
+                needs_key = self._is_full(room) or (needs_key and not packet.is_keyframe)
                 if needs_key:
                     self.dropped += started
                     continue
             started = True
             self._bytes_in += packet.size if packet else 0
             self._queue.put(Arrival(packet, time.monotonic()))
+        return is_ahead
 
-    def _is_full(self, packets: int = BACKLOG_PACKETS) -> bool:
+    def _is_full(self, packets: int) -> bool:
         return self._queue.qsize() >= packets or self._bytes_in - self._bytes_out > BACKLOG_BYTES
 
-    def _wait_for_room(self) -> None:
-        while self._is_full(PATIENT_BACKLOG_PACKETS) and not self._closed.wait(0.002):
+    def _wait_for_room(self, packets: int) -> float:
+        """Returns the seconds that it took."""
+        began = time.monotonic()
+        while self._is_full(packets) and not self._closed.wait(0.002):
             pass
+        return time.monotonic() - began
 
-    def _reconnect(self) -> Connection | None:
-        attempt = 0
-        while not self._closed.wait(RETRY_SECONDS[min(attempt, len(RETRY_SECONDS) - 1)]):
-            try:
-                return self._connect()
-            except VidrpcaError:
-                attempt += 1
+    def _reconnect(self, opening: object, was_ahead: bool) -> Connection | None:
+        """None if it proves a recording. `opening` is given where that is still in doubt."""
+        for attempt in count():
+            if attempt == (opening is not None):  # one in doubt is first tried without a word
+                self._queue.put(Outage())
+            if self._closed.wait(RETRY_SECONDS[min(attempt, len(RETRY_SECONDS) - 1)]):
+                break
+            with suppress(VidrpcaError):
+                connection = self._connector.connect()
+                if opening is not None and connection.opening == opening:
+                    connection.close()
+                    break
+                connection.kind = "camera"
+                connection.patient = self._connector.playlist is not None
+                return connection
+            playlist = self._connector.playlist
+            if (opening is not None and was_ahead) or (playlist and playlist.finished):
+                break
         return None
 
-    def _connect(self) -> Connection:
-        began = time.monotonic()
-        try:
-            if is_address(self._address):
-                return self._open_address()
-            if self._address != PIPE and Path(self._address).is_char_device():
-                return self._open_camera()
-            return self._open_pipe()
-        except (av.FFmpegError, OSError) as error:
-            # RTSP reports a timeout as invalid data, so the clock decides.
-            if is_address(self._address) and time.monotonic() - began >= self._timeout:
-                cause = f"timed out after {self._timeout:g} s"
-            elif isinstance(error, av.error.InvalidDataError | EOFError):
-                cause = "empty, or not a video stream"
-            else:
-                cause = f"cannot be opened: {error.strerror}"
-        raise VidrpcaError(f"{self._name}: {cause}")  # unchained: FFmpeg's quotes the password
 
-    def _open_address(self) -> Connection:
-        scheme, rest = self._address.split("://", 1)
-        if scheme.lower() not in SCHEMES:
-            raise VidrpcaError(f"{self._name}: an address must start with {', '.join(SCHEMES)}")
-        container = open_container(
-            f"{scheme.lower()}://{rest}", container_options=NETWORK_OPTIONS, timeout=self._timeout
-        )
-        has_length = container.duration or (container.format.name != "hls" and container.size)
-        return self._connection(container, endless=not has_length)
+class _Pace:
+    """Compares the video that has come with the time that was spent waiting for it."""
 
-    def _open_camera(self) -> Connection:
-        if sys.platform != "linux":
-            raise VidrpcaError(f"{self._name}: camera devices work on Linux only; pipe it in")
-        device = str(Path(self._address).absolute())
-        container = open_container(device, format="v4l2", timeout=self._timeout)
-        return self._connection(container, endless=True)
+    def __init__(self, began: float) -> None:
+        self.began = began
+        self._seconds, self._last = 0.0, math.inf
 
-    def _open_pipe(self) -> Connection:
-        piped = self._address == PIPE
-        # Unbuffered, so that a read gives what has come and holds no lock at exit.
-        file = open(0 if piped else self._address, "rb", 0, closefd=not piped)  # noqa: SIM115
-        if file.isatty():
-            raise VidrpcaError("standard input is a terminal: pipe a video into it")
-        return self._connection(open_stream(file), endless=False, file=file)
-
-    def _connection(
-        self, container: InputContainer, endless: bool, file: BinaryIO | None = None
-    ) -> Connection:
-        try:
-            return Connection(container, video_stream(self._name, container), endless, file)
-        except VidrpcaError:
-            container.close()
-            raise
+    def is_ahead(self, packet: av.Packet) -> bool:
+        now = math.nan if packet.dts is None else packet.dts * float(packet.time_base or 0)
+        step, self._last = now - self._last, now
+        self._seconds += step if 0 < step <= LONGEST_STEP else 1 / DEFAULT_FPS
+        return self._seconds > AHEAD_FACTOR * (time.monotonic() - self.began) + AHEAD_SECONDS

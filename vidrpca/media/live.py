@@ -10,8 +10,9 @@ import av
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
 from vidrpca.media.conform import pixel_aspect
+from vidrpca.media.connections import Connection, describe
 from vidrpca.media.decoding import MPEG_TIME_BASE, Moment, VideoSource, decode
-from vidrpca.media.feed import Arrival, Connection, Feed, describe
+from vidrpca.media.feed import AHEAD_SECONDS, Arrival, Feed, Hangup, Outage
 from vidrpca.media.options import ReadOptions
 
 MAX_LAG = 0.4
@@ -20,6 +21,7 @@ PATIENCE = 3.0
 """Seconds of unbroken lateness after which late frames are dropped. A short stall is caught up."""
 SELF_SIZED = ("h264", "hevc", "mjpeg")
 """Codecs whose packets state the picture's size, so that a decoder can follow a change."""
+MISSED_SEGMENTS = "some of the stream's segments were gone or refused; the times show the gaps"
 
 
 class LagGuard:
@@ -46,8 +48,9 @@ class LiveSource(VideoSource):
 
     def __init__(self, address: str, options: ReadOptions, stop: threading.Event) -> None:
         super().__init__(describe(address), options)
-        self._feed = Feed(address, options.timeout, stop)
+        self._feed = Feed(address, options, stop)
         self._arrived = self._opened = time.monotonic()
+        self._arrived_at = time.time()
         self._clocked = self._hung_up = False
         self._late_frames = 0
         self._decoder: av.VideoCodecContext | None = None
@@ -55,6 +58,9 @@ class LiveSource(VideoSource):
 
     def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
         return []
+
+    def warnings(self) -> list[str]:
+        return super().warnings() + [MISSED_SEGMENTS] * self._feed.has_gaps
 
     def close(self) -> None:
         self._feed.close()
@@ -66,19 +72,19 @@ class LiveSource(VideoSource):
         connection = self._feed.next()
         if not isinstance(connection, Connection):
             raise VidrpcaError(f"{self.name}: stopped before the first frame")
-        self._adopt_timing(connection.container, connection.stream)
-        if not connection.endless:
-            self.expected_frames = self._count_frames(connection.container, connection.stream)
-        elif not self._timed and not self.options.fps:
+        self._adopt_stream(connection.container, connection.stream, ())
+        if connection.kind == "recording" or connection.seconds:
+            self.expected_frames = self._count_frames(connection.stream, connection.seconds)
+        if not (self._timed or self.options.fps) and _is_filming(connection):
             self._timed = self._clocked = True  # a camera without timestamps: time of arrival
             self._count_time_in(MPEG_TIME_BASE)
+        needs_seeking = _needs_seeking(connection)
         aspect = pixel_aspect(connection.stream)
         pictures = self._pictures(connection)
         first = next(pictures, None)
         if first is None:
-            raise VidrpcaError(
-                f"{self.name}: it ended or timed out before a frame could be decoded"
-            )
+            cause = "it ended or timed out before a frame could be decoded"
+            raise VidrpcaError(f"{self.name}: {needs_seeking or cause}")
         self._adopt_format(aspect, first[1])
         return self._frames(chain([first], pictures), 0.0)
 
@@ -92,28 +98,42 @@ class LiveSource(VideoSource):
                     timestamp = round(timestamp * units)
                 moment = self._moment(picture, decoded + self._feed.dropped, timestamp)
                 decoded += 1
-                late = connection.endless and guard.should_drop(self._arrived, time.monotonic())
+                late = not connection.patient and guard.should_drop(self._arrived, time.monotonic())
                 self._late_frames += late
                 self.log.dropped_frames = self._late_frames + self._feed.dropped
                 if not late:
                     yield moment, picture
-            if not (connection.endless and decoded and self._hung_up):
+            following = self._following(connection) if decoded and self._hung_up else None
+            if following is None:
                 return
+            connection = following
+
+    def _following(self, last: Connection) -> Connection | None:
+        while isinstance(item := self._feed.next(), Outage):
             self.connected = False
-            following = self._feed.next()
-            if not isinstance(following, Connection):
-                return
-            connection, self.connected = following, True
-            self.log.reconnections += 1
-            self._meter.interrupted()
-            self._timeline.resume_after(time.monotonic() - self._arrived)
+        if not isinstance(item, Connection):
+            if self._feed.complete:
+                self.log.truncated |= last.broken
+            else:
+                self._meter.abandoned()
+            return None
+        self.connected = True
+        self.log.reconnections += 1
+        self._meter.abandoned()
+        self._meter.interrupted()
+        if not item.continues:
+            # The monotonic clock stands still while the machine sleeps.
+            gap = max(time.monotonic() - self._arrived, time.time() - self._arrived_at)
+            self._timeline.resume_after(gap)
+        return item
 
     def _decode(self, connection: Connection) -> Iterator[av.VideoFrame]:
         """One decoder thread, as each further one would hold a frame back."""
         decoder = self._decoder_for(connection.stream)
         arrivals = self._packets()
-        if connection.endless:
-            packets: Iterator[av.Packet] = filter(None, arrivals)
+        if connection.kind == "camera":
+            video = connection.stream.index
+            packets: Iterator[av.Packet] = (p for p in arrivals if p and p.stream_index == video)
         else:
             packets = self._meter.watch(arrivals, connection.container, connection.stream)
         yield from decode(decoder, packets, 1, self._meter.decoder_failed)
@@ -138,8 +158,30 @@ class LiveSource(VideoSource):
     def _packets(self) -> Iterator[av.Packet | None]:
         while isinstance(item := self._feed.next(), Arrival):
             self._arrived = item.time
+            self._arrived_at = time.time() - (time.monotonic() - item.time)
             if item.packet and self._clocked:
                 item.packet.pts = round((item.time - self._opened) / MPEG_TIME_BASE)
                 item.packet.dts, item.packet.duration = item.packet.pts, 0
             yield item.packet
-        self._hung_up = item is not None
+        self._hung_up = isinstance(item, Hangup)
+
+
+def _is_filming(connection: Connection) -> bool:
+    """Where the server does not say, a recording soon shows by its pace."""
+    deadline = time.monotonic() + AHEAD_SECONDS * (connection.kind == "unknown")
+    while not connection.patient and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return connection.kind == "camera" or not connection.patient
+
+
+def _needs_seeking(connection: Connection) -> str | None:
+    """What to say if an MP4 with an index gives no frame."""
+    file = connection.file
+    if "mp4" not in connection.container.format.name or not file or file.seekable():
+        return None
+    if not connection.stream.frames:
+        return None
+    lack = (
+        "the server does not support Range requests" if hasattr(file, "url") else "this is a pipe"
+    )
+    return f"this MP4's index is at its end, and {lack}; save it as a file first"

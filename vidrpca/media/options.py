@@ -1,12 +1,15 @@
 """What users can set about reading and encoding. Imports nothing heavy."""
 
 import math
+import os
 from dataclasses import dataclass
+from numbers import Integral
 
 from vidrpca.errors import VidrpcaError
 
 DEFAULT_FPS = 25
 """For inputs that carry no timing."""
+LEAST_FPS, MOST_FPS = 1e-6, 1e6
 
 X264_PRESET = "ultrafast"
 X264_CRF = 20.0
@@ -36,6 +39,14 @@ class ReadOptions:
     """Replaces the input's own timing with this constant rate."""
     timeout: float = 10.0
     """Seconds of silence after which a network source counts as disconnected."""
+    stream: int | None = None
+    """Which video track, or which series of a TIFF, from 0. None takes the main one."""
+    channel: int | None = None
+    """Which channel of a TIFF, from 0. None takes the first."""
+    ca_file: str | os.PathLike[str] | None = None
+    """The PEM certificates to trust in place of the system's."""
+    insecure: bool = False
+    """Do not check a server's certificate."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < math.inf:
@@ -45,8 +56,13 @@ class ReadOptions:
         for name, value in (("scale", self.scale), ("timeout", self.timeout)):
             if not 0 < value < math.inf:
                 raise VidrpcaError(f"{name} must be above 0, not {value:g}")
-        if self.fps is not None and not 0.001 <= self.fps <= 10_000:
-            raise VidrpcaError(f"fps must be from 0.001 to 10000, not {self.fps:g}")
+        if self.fps is not None and not LEAST_FPS <= self.fps <= MOST_FPS:
+            raise VidrpcaError(f"fps must be from {LEAST_FPS:g} to {MOST_FPS:g}, not {self.fps:g}")
+        for name, number in (("stream", self.stream), ("channel", self.channel)):
+            if number is not None and not (isinstance(number, Integral) and number >= 0):
+                raise VidrpcaError(f"{name} must be a whole number from 0 up, not {number!r}")
+        if self.insecure and self.ca_file is not None:
+            raise VidrpcaError("give either ca_file or insecure, not both")
 
     @property
     def until(self) -> float:

@@ -29,6 +29,21 @@ class ColourTags(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """What a TIFF's pixels and values measure."""
+
+    resolution: tuple[float, float] | None = None
+    """Pixels in a unit, across and down."""
+    resolution_unit: int = 1
+    """TIFF's number for the unit; 1 leaves it to `unit`."""
+    unit: str | None = None
+    timed: bool = False
+    """Whether the frame rate is a measured one."""
+    values: tuple[tuple[str, object], ...] = ()
+    """ImageJ's entries for the function from samples to measured values."""
+
+
+@dataclass(frozen=True)
 class PictureFormat:
     """All that the frames of one source have in common."""
 
@@ -39,6 +54,8 @@ class PictureFormat:
     """8 is stored as uint8, 9 to 16 as uint16 and 32 as float32."""
     chroma: Literal["420", "422", "444"] = "444"
     colour: ColourTags = ColourTags()  # noqa: RUF009 (a named tuple is immutable)
+    shown: tuple[float, float] | None = None
+    """Black and white of deep grey, where the input states them."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -51,7 +68,9 @@ class PictureFormat:
 
     @cached_property
     def pixel_format(self) -> str:
-        """FFmpeg's name for the format, which must hold integers."""
+        """FFmpeg's name for the format. Only grey may hold floats."""
+        if self.bits == 32:
+            return "grayf32le"
         if self.space in ("rgb", "bgr"):
             return self.space + ("24" if self.bits == 8 else "48le")
         name = "gray" if self.space == "grey" else f"yuv{self.chroma}p"

@@ -1,6 +1,7 @@
 """What every reader offers, beyond what the stream needs."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,15 @@ from typing import Self
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
 from vidrpca.media.options import ReadOptions
-from vidrpca.media.pictures import PictureFormat
+from vidrpca.media.pictures import Calibration, PictureFormat
+
+VIDEO_NAME = re.compile(
+    r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|ps|vob|flv|wmv|asf|3gp|ogv|mxf|dv|y4m"
+    r"|h?26[45]|hevc|mjpe?g|dav)",
+    re.IGNORECASE | re.DOTALL,
+)
+EXPORT = "export it as a video, a TIFF stack or a folder of images"
+LISTED = 6
 
 
 @dataclass
@@ -68,6 +77,7 @@ class Source(ABC):
     """Whether frames arrive as time passes, with no way to look ahead."""
     connected = True
     """False while a live source waits for its camera to come back."""
+    calibration: Calibration | None = None
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name
@@ -91,6 +101,15 @@ class Source(ABC):
     def close(self) -> None:
         """Release the input. No other thread may be reading it."""
 
+    def warnings(self) -> list[str]:
+        """What the user should know of the input. Ask last: a file may grow after it was read."""
+        growing = "the input is still being written; what was added after it was read is missing"
+        return self.log.warnings(self.fps) + [growing] * self._is_growing()
+
+    def _is_growing(self) -> bool:
+        """Whether the end of what was read may not be the input's end."""
+        return False
+
     def unblock(self) -> None:  # noqa: B027 (only live sources ever wait)
         """End an iteration that is waiting for a frame. Any thread may call it."""
 
@@ -111,7 +130,24 @@ class Source(ABC):
 
 def as_rate(fps: float) -> Fraction:
     """A frame rate as a fraction that containers can store."""
+    if fps < 1:
+        return 1 / Fraction(1 / fps).limit_denominator(1001)
     return Fraction(fps).limit_denominator(1001)
+
+
+def check_choice(name: str, option: str, choice: int | None, count: int) -> None:
+    """Refuse a `--stream` or `--channel` that the input does not have."""
+    if choice is not None and choice >= count:
+        has = f"{option}s 0 to {count - 1}" if count > 1 else f"no {option}s to choose from"
+        raise VidrpcaError(f"{name}: there is no --{option} {choice}: it has {has}")
+
+
+def unchosen(option: str, labels: Sequence[str], taken: int) -> str:
+    """The warning for an input with several streams or channels, of which none was chosen."""
+    named = [f"{number} ({label})" if label else str(number) for number, label in enumerate(labels)]
+    read = named.pop(taken)
+    others = ", ".join(named[:LISTED]) + ", ..." * (len(named) > LISTED)
+    return f"only {option} {read} was read, and not {option} {others}; choose with --{option}"
 
 
 def spread(items: int, count: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Opens any input. Each reader is imported only when it is needed."""
 
 import os
+import re
 import stat
 import threading
 from collections.abc import Iterable, Sequence
@@ -12,12 +13,13 @@ import numpy as np
 from vidrpca.errors import VidrpcaError
 from vidrpca.media.addresses import PIPE, is_address
 from vidrpca.media.options import ReadOptions
-from vidrpca.media.source import Source
+from vidrpca.media.source import VIDEO_NAME, Source, check_choice
 
 Input = str | os.PathLike[str] | Iterable[Any]
 
 MOST_THREADS = 8
 """Each decoding thread holds pictures of its own, and more would outrun the other stages."""
+PATTERN = re.compile(r"%[0-9]*d|[*?]|#{2,}|\[.+\]|\{.*\}")
 NPY_MARK = b"\x93NUMPY"
 TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -33,18 +35,22 @@ def open_source(
     if not isinstance(source, str | os.PathLike):
         from vidrpca.media.arrays import ArrayIterator, ArraySequence
 
+        _has_no_choice("the input", chosen, "stream", "channel")
         if isinstance(source, Sequence | np.ndarray):
             return ArraySequence(source, chosen)
         return ArrayIterator(source, chosen)
     if is_live(source):
         from vidrpca.media.live import LiveSource
 
+        _has_no_choice("a live source", chosen, "channel")
         return LiveSource(os.fspath(source), chosen, stop or threading.Event())
     if not os.fspath(source):
         raise VidrpcaError("the input's name is empty")
     try:
         return _open_path(Path(source), chosen, threads)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and (advice := _pattern_advice(Path(source))):
+            raise VidrpcaError(f"{source}: {advice}") from error
         raise VidrpcaError(f"{source}: {error.strerror}") from error
 
 
@@ -66,10 +72,30 @@ def _open_path(path: Path, options: ReadOptions, threads: int) -> Source:
         return ImageFolder(path, options, threads)
     with path.open("rb") as file:
         head = file.read(8)
-    if head.startswith((NPY_MARK, *TIFF_MARKS)):
-        from vidrpca.media.stacks import NpyStack, TiffStack
+    if head.startswith(TIFF_MARKS):
+        from vidrpca.media.stacks import TiffStack
 
-        return (NpyStack if head.startswith(NPY_MARK) else TiffStack)(path, options)
+        return TiffStack(path, options)
+    if head.startswith(NPY_MARK):
+        from vidrpca.media.stacks import NpyStack
+
+        _has_no_choice(str(path), options, "stream", "channel")
+        return NpyStack(path, options)
     from vidrpca.media.videofile import VideoFile
 
+    _has_no_choice(str(path), options, "channel")
     return VideoFile(path, options, threads)
+
+
+def _has_no_choice(name: str, options: ReadOptions, *names: str) -> None:
+    for option in names:
+        check_choice(name, option, getattr(options, option), 1)
+
+
+def _pattern_advice(path: Path) -> str | None:
+    """For a name that FFmpeg, OpenCV or a shell would have taken for a series of files."""
+    if not PATTERN.search(path.name):
+        return None
+    if VIDEO_NAME.fullmatch(path.name):
+        return "no such file, and a pattern is not expanded; give it to vidrpca batch"
+    return f"no such file, and a pattern is not expanded; name the images' folder, {path.parent}"

@@ -4,7 +4,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 LONGEST_GAP = 6 * 3600
-"""Seconds. A longer jump is a broken clock; an MP4 at 90 kHz could not hold it either."""
+"""Seconds. A longer jump in an input's timestamps is a broken clock."""
+
+
+def agree(first: float | Fraction, second: float | Fraction) -> bool:
+    """Whether two lengths of a frame differ by no more than jitter and rounding explain."""
+    return 2 * first < 3 * second and 2 * second < 3 * first
 
 
 @dataclass
@@ -41,7 +46,7 @@ class Timeline:
         """Expect timestamps from a new clock, following a gap."""
         self.offset = None
         if self.latest is not None:
-            self.latest += round(min(seconds, LONGEST_GAP) / self.time_base)
+            self.latest += round(seconds / self.time_base)
 
     def _follows(self, gap: int | Fraction, reordering: int) -> bool:
         if gap > 0:

@@ -1,8 +1,8 @@
 """Reads a video file, in the decoder's own planes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -11,12 +11,22 @@ from av.video.reformatter import VideoReformatter
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Frame
 from vidrpca.media.conform import pixel_aspect
-from vidrpca.media.containers import has_loose_clock
-from vidrpca.media.cursor import Cursor, Landmark
+from vidrpca.media.containers import (
+    has_loose_clock,
+    is_encrypted,
+    is_finished,
+    stated_seconds,
+    why_undecodable,
+)
+from vidrpca.media.cursor import Cursor
 from vidrpca.media.decoding import VideoSource, decode
+from vidrpca.media.growth import GrowthWatch
 from vidrpca.media.options import ReadOptions
-from vidrpca.media.source import ReadLog
+from vidrpca.media.source import EXPORT, ReadLog
 from vidrpca.media.survey import survey
+
+PROBED_PACKETS = 64
+"""The first packets, of all streams, whose timestamps check the stated frame rate."""
 
 
 class VideoFile(VideoSource):
@@ -25,13 +35,14 @@ class VideoFile(VideoSource):
     def __init__(self, path: Path, options: ReadOptions, threads: int) -> None:
         super().__init__(str(path), options)
         self.files, self._threads = [path], threads
-        self._cursor = Cursor(path)
+        self._watch = GrowthWatch(path)
+        self._cursor = Cursor(path, options.stream)
         self._scout: Cursor | None = None
         self._start()
 
     def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
         if self._scout is None:
-            self._scout = Cursor(self.files[0])
+            self._scout = Cursor(self.files[0], self.options.stream)
             self._scout.keep_time(self._fresh_timeline(self._origin), self._timed)
         end = min(start + seconds, self.options.until)
         scaler = VideoReformatter()
@@ -50,20 +61,31 @@ class VideoFile(VideoSource):
 
     def _begin(self) -> Iterator[Frame]:
         cursor = self._cursor
-        self._adopt_timing(cursor.container, cursor.stream)
-        self.expected_frames = self._count_frames(cursor.container, cursor.stream)
-        pictures = self._decode(None)
+        packets = cursor.packets()
+        head = list(islice(packets, PROBED_PACKETS))
+        probed = [p for p in head if p is not None and p.stream_index == cursor.stream.index]
+        if any(map(is_encrypted, probed)):
+            raise VidrpcaError(f"{self.name}: the video is encrypted; {EXPORT}")
+        self._adopt_stream(cursor.container, cursor.stream, probed)
+        self.expected_frames = self._count_frames(cursor.stream, stated_seconds(cursor.container))
+        self._finished = is_finished(cursor.container)
+        pictures = self._decode(chain(head, packets), from_start=True)
         first = next(pictures, None)
         if first is None:
-            raise VidrpcaError(f"{self.name}: no frame can be decoded: the video is damaged")
+            cause = why_undecodable(cursor.stream, next(iter(probed), None))
+            raise VidrpcaError(f"{self.name}: {cause}")
         self._adopt_format(pixel_aspect(cursor.stream), first)
         self._origin = self._timestamp(first)
         cursor.keep_time(self._fresh_timeline(self._origin), self._timed)
         pictures, first_number = chain([first], pictures), 0
         if self.options.start:
-            self._forget_damage()
+            self.log = ReadLog()  # what comes before the chosen start is no loss
+            self._adopt_stream(cursor.container, cursor.stream, probed)
             mark = cursor.landmark(self.options.start)
-            pictures, first_number = self._decode(mark), mark.number
+            pictures, first_number = (
+                self._decode(cursor.packets(mark), from_start=False),
+                mark.number,
+            )
             self._timeline = replace(mark.timeline)
         moments = (
             (self._moment(picture, number, self._timestamp(picture)), picture)
@@ -76,17 +98,17 @@ class VideoFile(VideoSource):
         self.first_time = frame.time
         return chain([frame], frames)
 
-    def _decode(self, start: Landmark | None) -> Iterator[av.VideoFrame]:
+    def _decode(
+        self, everything: Iterable[av.Packet | None], from_start: bool
+    ) -> Iterator[av.VideoFrame]:
         cursor = self._cursor
-        everything = cursor.packets(start)
-        packets = self._meter.watch(everything, cursor.container, cursor.stream, start is None)
+        packets = self._meter.watch(everything, cursor.container, cursor.stream, from_start)
         decoder = cursor.stream.codec_context
         return decode(decoder, packets, self._threads, self._meter.decoder_failed)
 
-    def _forget_damage(self) -> None:
-        """What comes before the chosen start is no loss."""
-        self.log = ReadLog()
-        self._adopt_timing(self._cursor.container, self._cursor.stream)
+    def _is_growing(self) -> bool:
+        watch = self._watch
+        return self._ended and (watch.has_grown() or (not self._finished and watch.has_writer()))
 
     def _first_stamp(self) -> float:
         """Outputs keep a late start, unless they are an excerpt or the clock is a broadcast's."""

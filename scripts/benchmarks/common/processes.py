@@ -25,16 +25,25 @@ class Cluster(NamedTuple):
 
 
 @contextmanager
-def dask_cluster(folder: Path) -> Iterator[Cluster]:
-    """A real scheduler and two workers of one thread, on loopback. A killed one stays dead."""
+def dask_cluster(folder: Path, first_worker: dict[str, str] | None = None) -> Iterator[Cluster]:
+    """A real scheduler and two workers of one thread, on loopback. A killed one stays dead.
+
+    `first_worker` is added to that one's environment.
+    """
     from distributed import Client
 
     contact = folder / "scheduler.json"
     options = [*LOOPBACK, "--scheduler-file", str(contact)]
     worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", str(folder)]
     processes = [
-        subprocess.Popen([*DASK, *command, *options], cwd=folder, **QUIET)
-        for command in (["scheduler", "--port", "0"], worker, worker)
+        subprocess.Popen(
+            [*DASK, *command, *options], cwd=folder, env=os.environ | (env or {}), **QUIET
+        )
+        for command, env in (
+            (["scheduler", "--port", "0"], None),
+            (worker, first_worker),
+            (worker, None),
+        )
     ]
     try:
         wait_for(contact.exists)

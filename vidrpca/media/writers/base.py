@@ -10,7 +10,7 @@ import numpy as np
 
 from vidrpca.frames import Array, Frame, Planes
 from vidrpca.media.options import Quality
-from vidrpca.media.pictures import PictureFormat
+from vidrpca.media.pictures import Calibration, PictureFormat
 
 Converted = TypeVar("Converted")
 
@@ -35,6 +35,7 @@ class Track:
     rebased: bool = False
     """Times count from the first frame written."""
     threads: int = 1
+    calibration: Calibration | None = None
 
 
 class Writer(Protocol):

@@ -2,11 +2,12 @@
 
 import os
 import re
+import secrets
 import shutil
 import struct
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -34,6 +35,43 @@ def _hidden_name(path: Path) -> Path:
     )
 
 
+def _take_over(hidden: Path) -> Path:
+    """A new name for a hidden folder, after clearing away those of other runs, live or killed.
+
+    Each is renamed first, so that a live run loses it at once and never commits a part of it.
+    """
+
+    def fresh() -> Path:
+        return hidden.with_name(f"{hidden.name}-{secrets.token_hex(4)}")
+
+    for other in list(hidden.parent.iterdir()):
+        if other.name.startswith(hidden.name):
+            with suppress(OSError):
+                shutil.rmtree(other.rename(fresh()))
+    return fresh()
+
+
+class InUse(VidrpcaError):
+    """A finished recording cannot get its name, as on Windows while a player has it open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is complete, but keeps that name: another program has it open")
+        self.path = path
+
+
+def _rename(staged: Path, target: Path, visible: bool) -> None:
+    try:
+        staged.replace(target)
+    except PermissionError as error:
+        if visible:
+            raise InUse(staged) from error
+        raise
+
+
+def _stamps(files: Iterable[Path]) -> dict[str, tuple[int, int]]:
+    return {path.name: (s.st_size, s.st_mtime_ns) for path in files for s in [path.stat()]}
+
+
 class StagedFile:
     """`visible` stages it under its partial name, where it outlives a crash or a failure."""
 
@@ -58,7 +96,7 @@ class StagedFile:
         if partial:
             return self._staged if self._visible else self._staged.rename(partial_name(self.path))
         self._check()
-        self._staged.replace(self._target)
+        _rename(self._staged, self._target, self._visible)
         return self.path
 
     def discard(self) -> None:
@@ -91,26 +129,41 @@ class StagedFolder:
         self._old_frames()
         # Inside an existing folder, which may be a mount or have a read-only parent.
         beside = target / "frames" if target.is_dir() else target
-        self.folder = partial_name(beside) if visible else _hidden_name(beside)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder = partial_name(beside) if visible else _take_over(_hidden_name(beside))
         self.folder.mkdir()
         self._beside = beside
+
+    def write(self, name: str, data: bytes) -> None:
+        with self._watching():
+            (self.folder / name).write_bytes(data)
 
     def seal(self) -> None:
         pass
 
     def commit(self, partial: bool = False) -> Path:
-        if partial:
-            return self.folder if self._visible else self.folder.rename(partial_name(self._beside))
-        if not self._target.exists():
-            self.folder.rename(self._target)
-            return self.path
-        for old in self._old_frames():
-            old.unlink()
-        for frame in list(self.folder.iterdir()):
-            frame.replace(self._target / frame.name)
-        self.folder.rmdir()
+        with self._watching():
+            if partial:
+                keep = self._visible
+                return self.folder if keep else self.folder.rename(partial_name(self._beside))
+            if not self._target.exists():
+                _rename(self.folder, self._target, self._visible)
+                return self.path
+            ours = _stamps(self.folder.iterdir())
+            for old in self._old_frames():
+                old.unlink()
+            for name in ours:
+                (self.folder / name).replace(self._target / name)
+            self.folder.rmdir()
+            if _stamps(self._numbered_files()) != ours:  # two runs ended at the same moment
+                raise FileNotFoundError
         return self.path
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise VidrpcaError(f"{self.path}: another run is writing it") from error
 
     def discard(self) -> None:
         if self._visible:

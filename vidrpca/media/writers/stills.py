@@ -1,17 +1,17 @@
 """Writers that keep every value: numbered PNGs, TIFF stacks and NumPy arrays."""
 
 import io
-from pathlib import Path
-from typing import BinaryIO, cast
+import re
+from typing import Any, BinaryIO, cast
 
 import cv2
 import numpy as np
 from numpy.lib import format as npy
 
 from vidrpca.frames import Array, Frame, Planes
-from vidrpca.media.pictures import to_picture
+from vidrpca.media.pictures import Calibration, to_picture
 from vidrpca.media.writers.base import LastResult, Track, stretch
-from vidrpca.media.writers.staging import OUR_CHUNK, PNG_HEADER_BYTES, write_all
+from vidrpca.media.writers.staging import OUR_CHUNK, PNG_HEADER_BYTES, StagedFolder, write_all
 
 CLASSIC_TIFF_BYTES = 3 << 30
 
@@ -19,12 +19,12 @@ CLASSIC_TIFF_BYTES = 3 << 30
 class PngWriter:
     """Each file is named by its frame's number in the input. Floats are stretched to 16 bits."""
 
-    def __init__(self, folder: Path, track: Track) -> None:
+    def __init__(self, folder: StagedFolder, track: Track) -> None:
         self._folder, self._track = folder, track
         self._encoded = LastResult(self._encode)
 
     def write(self, planes: Planes, frame: Frame) -> None:
-        (self._folder / f"{frame.index:06}.png").write_bytes(self._encoded(planes))
+        self._folder.write(f"{frame.index:06}.png", self._encoded(planes))
 
     def close(self) -> None:
         pass
@@ -40,32 +40,69 @@ class PngWriter:
         return png[:PNG_HEADER_BYTES] + OUR_CHUNK + png[PNG_HEADER_BYTES:]
 
 
+class _WholeWrites(io.BufferedWriter):
+    """tifffile ignores short writes. Given a descriptor it uses NumPy, which names no cause."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation
+
+
 class TiffWriter:
-    """One uncompressed page a frame. BigTIFF, which fewer programs read, only if need be."""
+    """One uncompressed page a frame. BigTIFF, which fewer programs read, only if need be.
+
+    A calibration is written as ImageJ does, which needs all pixels in one block.
+    """
 
     def __init__(self, file: BinaryIO, track: Track) -> None:
         import tifffile
 
         format, frames = track.format, track.expected_frames
         big = frames is None or 2 * frames * format.frame_bytes > CLASSIC_TIFF_BYTES
-        self._file = io.BufferedWriter(cast(io.RawIOBase, file))  # tifffile ignores short writes
+        self._file = _WholeWrites(cast(io.RawIOBase, file))
         self._tiff = tifffile.TiffWriter(self._file, bigtiff=big)
         self._photometric = "minisblack" if format.space == "grey" else "rgb"
         self._picture = LastResult(lambda planes: to_picture(planes, format))
+        self._track, self._count = track, 0
+        self._tags: dict[str, Any] = {}
+        if calibration := track.calibration:
+            self._tags = {
+                "contiguous": True,
+                "description": "ImageJ=",
+                "resolution": calibration.resolution,
+                "resolutionunit": calibration.resolution_unit,
+            }
 
     def write(self, planes: Planes, frame: Frame) -> None:
         picture = self._picture(planes)
+        self._shape, self._count = picture.shape, self._count + 1
         self._tiff.write(
-            iter([picture.tobytes()]),  # NumPy would write an array, and name no cause on failure
-            shape=picture.shape,
-            dtype=picture.dtype,
+            picture,
             photometric=self._photometric,
             metadata=None,
+            **self._tags,
         )
 
     def close(self) -> None:
+        if self._track.calibration:
+            self._tiff.overwrite_description(self._description(self._track.calibration))
         self._tiff.close()
         self._file.detach()
+
+    def _description(self, calibration: Calibration) -> str:
+        import tifffile
+
+        entries = dict(calibration.values)
+        if calibration.unit:
+            entries["unit"] = calibration.unit
+        if calibration.timed:
+            entries["finterval"] = float(1 / self._track.rate)
+        # ImageJ's own escape, which also keeps each entry on its line.
+        escaped: dict[str, Any] = {
+            key: re.sub("[^ -~]", lambda match: f"\\u{ord(match[0]):04X}", str(value))
+            for key, value in entries.items()
+        }
+        axes = "TYXS"[: 1 + len(self._shape)]
+        return tifffile.imagej_description((self._count, *self._shape), axes, **escaped)
 
 
 class NpyWriter:

@@ -1,7 +1,9 @@
 """Encodes pictures as a video with the input's timing and colours."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, BinaryIO, cast
 
@@ -15,6 +17,7 @@ from vidrpca.frames import Array, Frame, Planes
 from vidrpca.media.conform import plane_views
 from vidrpca.media.options import X264_CRF
 from vidrpca.media.pictures import ColourTags, PictureFormat
+from vidrpca.media.timeline import LONGEST_GAP
 from vidrpca.media.writers.base import LastResult, Track, stretch
 from vidrpca.media.writers.repeats import H264Repeater, Repeater
 
@@ -29,6 +32,7 @@ MUXERS = {
 }
 PIPE_MUXER = "matroska"
 KEY_FRAME_SECONDS = 10
+AVI_SKIPPED_FRAMES = 60_000
 BT709 = ColourTags(1, 1, 1, full_range=False)
 FRAGMENTS = {"movflags": "empty_moov+default_base_moof+skip_trailer", "frag_duration": "1000000"}
 CLUSTERS = {"cluster_time_limit": "100"}
@@ -75,6 +79,7 @@ class VideoWriter:
         self._origin: float | None = None
         self._tick_rate = float(1 / self._time_base)
         self._last_tick = -1
+        self._longest_gap = _longest_gap(muxer, self._time_base)
         self._last_key: int | None = None
         self._key_ticks = int(KEY_FRAME_SECONDS / self._time_base)
         self._durations: dict[int, int] = {}
@@ -122,8 +127,12 @@ class VideoWriter:
         start, length = frame.stamp
         if self._origin is None:
             self._origin = start if self._rebased else 0.0
-        self._last_tick = max(round((start - self._origin) * self._tick_rate), self._last_tick + 1)
-        return self._last_tick, max(round(length * self._tick_rate), 1)
+        tick = round((start - self._origin) * self._tick_rate)
+        if self._last_tick >= 0 and (excess := tick - self._last_tick - self._longest_gap) > 0:
+            self._origin += excess / self._tick_rate
+            tick -= excess
+        self._last_tick = max(tick, self._last_tick + 1)
+        return self._last_tick, min(max(round(length * self._tick_rate), 1), self._longest_gap)
 
     def _key_is_due(self, tick: int, duration: int) -> bool:
         """By the clock, as a count of frames means nothing at a variable rate."""
@@ -162,6 +171,15 @@ class VideoWriter:
             interpolation=ACCURATE,
             threads=1,
         )
+
+
+def _longest_gap(muxer: str, time_base: Fraction) -> int:
+    """The most ticks between two frames that the container can hold. An outage may be longer."""
+    if muxer == "avi":
+        return AVI_SKIPPED_FRAMES
+    if muxer in ("mp4", "mov", "mpegts"):
+        return max(int(LONGEST_GAP / time_base), 1)
+    return sys.maxsize
 
 
 def _options(codec: str, track: Track) -> dict[str, Any]:
