@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         stable_pcp,
     )
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 __all__ = [
     "ConvergenceWarning",

@@ -1,37 +1,35 @@
-"""What this process may use of the machine."""
+"""What this process may use of the machine, within a container's or a job's limits."""
 
 import math
 import os
-import re
-from functools import cache
-from pathlib import Path
 
-from threadpoolctl import ThreadpoolController
+import proclimits
+import psutil
+
+FULL = 0.9
+"""The share of a memory limit at which a run gives up. At all of it, it would be killed."""
 
 
 def available_cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-@cache
-def blas() -> ThreadpoolController:
-    """Tells and limits the threads of NumPy's BLAS. Finding it takes milliseconds."""
-    return ThreadpoolController().select(user_api="blas")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(min(cores or 1, math.ceil(proclimits.get_cpu_limit() or cores or 1)), 1)
 
 
 def available_memory() -> float:
-    """Bytes, within a container's limit. Infinite where the system does not say: off Linux."""
-    free = _number("/proc/meminfo", r"MemAvailable:\s*(\d+) kB") * 1024
-    limits = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-    return min(free, *(_number(path, r"(\d+)") for path in limits))
+    """In bytes."""
+    budget = proclimits.get_memory_budget()
+    return float(min(psutil.virtual_memory().available, budget.available if budget else math.inf))
 
 
-def _number(path: str, pattern: str) -> float:
-    try:
-        match = re.search(pattern, Path(path).read_text())
-    except OSError:
-        return math.inf
-    return int(match[1]) if match else math.inf
+class MemoryGuard:
+    """A process that outgrows a container's limit is killed without a word, so stop short of it."""
+
+    def __init__(self) -> None:
+        budget = proclimits.get_memory_budget()
+        self._limit = budget.limit if budget and not psutil.swap_memory().total else None
+
+    def check(self) -> None:
+        if self._limit is not None:
+            usage = psutil.Process().memory_info()
+            if usage.rss - getattr(usage, "shared", 0) > FULL * self._limit:
+                raise MemoryError

@@ -26,6 +26,14 @@ class RunLog:
     cuts: list[float] = field(default_factory=list)
     camera_moves: list[tuple[float, float]] = field(default_factory=list)
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    offset: float = 0.0
+    """How far the model's clock, which the next two take, is ahead of the input's."""
+
+    def add_cut(self, time: float) -> None:
+        self.cuts.append(max(time - self.offset, 0.0))
+
+    def add_camera_move(self, start: float, end: float) -> None:
+        self.camera_moves.append((max(start - self.offset, 0.0), max(end - self.offset, 0.0)))
 
     def timing(self, stage: str) -> "_Timing":
         """Adds a `with` block's wall time to a stage. Each stage belongs to one thread."""

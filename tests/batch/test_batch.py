@@ -101,7 +101,7 @@ def test_only_what_is_missing_or_changed_is_redone(desk):
     os.truncate(out / "c.mp4/background.mp4", 100)
     (out / "d.mp4/record.json").write_text("{")
     record = json.loads((out / "e.mp4/record.json").read_text())
-    (out / "e.mp4/record.json").write_text(json.dumps(record | {"format_version": 2}))
+    (out / "e.mp4/record.json").write_text(json.dumps(record | {"format_version": 3}))
     desk.add("g.mp4")
     assert redone(desk) == [f"{name}.mp4" for name in "abcdeg"]
     assert desk.rows()["a.mp4"]["events"] == "0"
@@ -215,3 +215,12 @@ def test_jobs_default_to_what_cores_and_memory_allow(desk, monkeypatch, gigabyte
     monkeypatch.setattr(local, "available_memory", lambda: gigabytes * 1e9)
     chains = [[clip] for clip in find_clips([str(desk.folder)], Path("out")).clips]
     assert local.default_jobs(Batch(Path("out")), chains) == jobs
+
+
+def test_a_clips_warnings_reach_the_messages_and_the_summary(desk):
+    pictures = list(Scene((160, 90), 10, 3).pictures())
+    write_video(desk.add("cut.mp4"), [*pictures, *(p[::-1].copy() for p in pictures)], 10)
+    assert "warning: cut.mp4: a new background" in desk.run("in", "--out", "out", "--quiet")
+    assert "1 with warnings: 1 already done" in desk.run("in", "--out", "out")
+    row = desk.rows()["cut.mp4"]
+    assert (row["status"], row["error"], "a new background" in row["warnings"]) == ("ok", "", True)

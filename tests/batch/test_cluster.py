@@ -1,6 +1,7 @@
 """Batches on a real Dask scheduler with two workers."""
 
 import os
+import re
 import socket
 
 import psutil
@@ -58,3 +59,31 @@ def test_an_absent_scheduler_gets_one_line(desk, monkeypatch, capsys):
         assert main([*arguments, "--scheduler", address]) == 1
     assert desk.rows()["a.mp4"]["status"] == "pending"
     assert capsys.readouterr().err == f"vidrpca: {address}: no Dask scheduler answers there\n"
+
+
+BROKEN = "raise ImportError('libnumba is missing')"
+BLIND = """
+import sys
+def hide(event, arguments):
+    if event == "open" and str(arguments[0]).endswith(".mp4"):
+        raise FileNotFoundError(2, "No such file or directory")
+sys.addaudithook(hide)
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "code", "said_of_it"),
+    [("numba", BROKEN, "is left out: its install is broken"), ("sitecustomize", BLIND, "No such")],
+    ids=["broken install", "no mount"],
+)
+def test_a_bad_worker_is_named_and_costs_no_clip(desk, module, code, said_of_it):
+    for number in range(8):
+        desk.add(f"{number}.mp4")
+    (desk.folder / "bad").mkdir()
+    (desk.folder / f"bad/{module}.py").write_text(code)
+    with dask_cluster(
+        desk.folder, first_worker={"PYTHONPATH": str(desk.folder / "bad")}
+    ) as cluster:
+        said = desk.run("in", "--out", "out", "--events-only", "--scheduler", cluster.address)
+    assert "8 split" in said
+    assert re.search(rf"worker tcp://127.0.0.1:\d+ .*{said_of_it}", said), said

@@ -105,3 +105,28 @@ def test_five_thousand_clips_draw_only_the_rows_in_sight(browser, tmp_path):
     assert len(names(browser)) < 30
     find(browser, "#search")[0].send_keys("4321")
     assert names(browser) == ["4321</script>.mp4"]
+
+
+def test_a_warning_shows_on_the_page(browser, tmp_path):
+    results = [
+        Result(0, 9, [], [0], False, warnings, {}) for warnings in ([], ["the camera moves"])
+    ]
+    clips = [Clip(name, Path("/gone.mp4"), 1, 1) for name in ("a.mp4", "b.mp4")]
+    write_summary(tmp_path, list(map(Outcome, clips, results)))
+    browser.get((tmp_path / "index.html").as_uri())
+    assert find(browser, "#totals")[0].text.endswith("1 with warnings")
+    assert [facts.text.split(" · ")[-1] for facts in find(browser, ".facts.alarm")] == [
+        "the camera moves"
+    ]
+    find(browser, ".thumbnail")[1].click()
+    assert find(browser, "#warnings")[0].text == "the camera moves"
+
+
+def test_a_clip_on_another_drive_keeps_the_page(tmp_path, monkeypatch):
+    def as_on_windows(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    monkeypatch.setattr(os.path, "relpath", as_on_windows)
+    clip = Clip("a b.mp4", Path("/clips/a b.mp4"), 1, 1)
+    write_summary(tmp_path, [Outcome(clip, Result(0, 9, [], [0], False, [], {}))])
+    assert '"file:///clips/a%20b.mp4"' in (tmp_path / "index.html").read_text()

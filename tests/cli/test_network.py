@@ -1,22 +1,24 @@
 """Live sources on loopback: a real RTSP server, and HTTP servers made here."""
 
-import io
+import hashlib
 import json
 import signal
 import socket
-import threading
 import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import cycle, islice
+from base64 import b64encode
+from datetime import datetime
+from itertools import islice
+from types import SimpleNamespace
+from urllib.parse import quote
+from urllib.request import parse_http_list, parse_keqv_list
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import vidrpca
 from scripts import awkward
 from scripts.rtsp import MEDIAMTX, PASSWORD, Camera
+from tests.cli.servers import http_server, serve_bytes, serve_files, serve_jpegs
 from tests.cli.watching import ending, error, packets_so_far, play, running, wait_until
 from vidrpca.media import live
 from vidrpca.media.sources import open_source
@@ -32,50 +34,6 @@ def camera(tmp_path_factory):
     (folder / "clip.mp4").write_bytes(awkward.encode(SCENE, b_frames=0))
     with Camera(folder / "clip.mp4", folder) as camera:
         yield camera
-
-
-@contextmanager
-def http_server(respond):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            with suppress(ConnectionError):
-                respond(self)
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/video"
-        finally:
-            server.shutdown()
-
-
-def serve_bytes(data, length=None):
-    def respond(request):
-        request.send_response(200)
-        request.send_header("Content-Length", str(length or len(data)))
-        request.end_headers()
-        request.wfile.write(data)
-
-    return respond
-
-
-def serve_jpegs(count=None, then_silence=0):
-    def respond(request):
-        request.send_response(200)
-        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        request.end_headers()
-        for picture in islice(cycle(SCENE), count):
-            jpeg = io.BytesIO()
-            Image.fromarray(picture).save(jpeg, "JPEG", quality=95)
-            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
-            request.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
-            time.sleep(0.01)
-        time.sleep(then_silence)
-
-    return respond
 
 
 def test_rtsp_recording_outlives_a_restart_and_keeps_its_password(camera, tmp_path):
@@ -142,7 +100,7 @@ def test_a_served_playlist_opens_no_local_file(awkward_inputs, cli):
     entry = (awkward_inputs / "transport.ts").as_uri()
     playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{entry}\n#EXT-X-ENDLIST\n"
     with http_server(serve_bytes(playlist.encode())) as address:
-        assert cli(f"{address}.m3u8").refused("not a video")
+        assert cli(f"{address}.m3u8").refused("cannot be opened")
 
 
 def test_a_camera_that_falls_silent_is_connected_again():
@@ -165,3 +123,107 @@ def test_a_slow_reader_drops_frames_and_counts_them(monkeypatch):
                 break
             assert delivered < 500
     assert "dropped" in source.log.warnings(source.fps)[0]
+
+
+@pytest.mark.parametrize("name", ["matroska.mkv", "transport.ts", "raw.h264"])
+def test_a_recording_of_no_stated_length_is_read_once(name, awkward_inputs, cli, tmp_path):
+    with http_server(serve_bytes((awkward_inputs / name).read_bytes(), length=0)) as address:
+        status, stderr = cli(address, "--mask", "m.mkv")
+    assert (status, stderr.count("\n")) == (0, 1), stderr
+    assert play(tmp_path / "m.mkv").times == pytest.approx(np.arange(48) / 24, abs=1e-3)
+
+
+def test_a_slow_reader_loses_nothing_of_a_long_recording(awkward_inputs, monkeypatch):
+    monkeypatch.setattr(live, "PATIENCE", 0.1)
+    data = (awkward_inputs / "transport.ts").read_bytes() * 40
+    with http_server(serve_bytes(data, length=0)) as address, open_source(address) as source:
+        frames = [time.sleep(0.2 * (frame.index < 8)) for frame in source]
+    assert (len(frames), source.log.dropped_frames) == (40 * 48, 0)
+
+
+@pytest.mark.parametrize("length", [0, 2**31 - 1])
+def test_a_camera_that_sends_mpeg_ts_is_connected_again(length):
+    scenes = (awkward.encode(SCENE[start:][:24], "mpegts") for start in range(9))
+    with (
+        http_server(lambda request: serve_bytes(next(scenes), length)(request)) as address,
+        open_source(address) as source,
+    ):
+        assert len(list(islice(source, 60))) == 60
+    assert source.log.reconnections == 2
+
+
+def test_a_camera_that_states_a_placeholder_length_is_connected_again():
+    with (
+        http_server(serve_jpegs(count=40, length=999_999_999)) as address,
+        open_source(address) as source,
+    ):
+        assert len(list(islice(source, 60))) == 60
+    assert source.log.reconnections == 1
+
+
+def test_an_mp4_with_its_index_at_the_end_needs_range_support(cli):
+    data = awkward.encode(list(np.random.default_rng(0).integers(0, 255, (48, 192, 256, 3), "u1")))
+    with http_server(serve_bytes(data)) as address:
+        assert cli(address).refused("Range")
+    with http_server(serve_files({"video": data})) as address, open_source(address) as source:
+        assert (len(list(source)), source.warnings()) == (48, [])
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi", ".ts"])
+@pytest.mark.parametrize("segments", [[], ["--segment", "1h"]])
+def test_times_stay_true_after_a_long_outage(suffix, segments, cli, tmp_path, monkeypatch):
+    connections, outage = [], 30 * 3600
+
+    def respond(request):
+        connections.append(request)
+        serve_jpegs(count=30)(request)
+
+    def wall_clock():
+        return time.time() + outage * (len(connections) > 1)
+
+    clock = SimpleNamespace(time=wall_clock, monotonic=time.monotonic, sleep=time.sleep)
+    monkeypatch.setattr(live, "time", clock)
+    monkeypatch.setattr("vidrpca.media.feed.RETRY_SECONDS", [1.5])
+    with http_server(respond) as address:
+        outputs = ["--mask", f"m{suffix}", "--events", "e.json", *segments]
+        outcome = cli(address, *outputs, "--end", outage + 3, "--threads", 2)
+    assert outcome.status == 0, outcome
+    last = sorted(tmp_path.glob("e*.json"))[-1]
+    assert json.loads(last.read_text())["events"][-1]["start"] > outage
+    names = sorted(path.stem for path in tmp_path.glob("m*"))
+    if segments:
+        first, second = (datetime.strptime(name, "m-%Y%m%dT%H%M%SZ") for name in names)
+        assert (second - first).total_seconds() == outage
+
+
+@pytest.mark.parametrize("scheme", ["Basic", 'Digest nonce="1", qop="auth",'])
+def test_a_password_with_escapes_is_sent_when_it_is_asked_for(scheme, awkward_inputs):
+    password, seen = "a%b@c/d", []
+
+    def respond(request):
+        seen.append(request.headers.get("Authorization"))
+        if seen[-1]:
+            return serve_bytes((awkward_inputs / "transport.ts").read_bytes())(request)
+        request.send_response(401)
+        request.send_header("WWW-Authenticate", f'{scheme} realm="r"')
+        return request.end_headers()
+
+    def md5(*parts):
+        return hashlib.md5(":".join(parts).encode()).hexdigest()
+
+    with http_server(respond) as address:
+        assert (
+            len(list(vidrpca.separate(address.replace("//", f"//me:{quote(password, '')}@")))) == 48
+        )
+    if scheme == "Basic":
+        assert seen == [None, "Basic " + b64encode(f"me:{password}".encode()).decode()]
+    else:
+        sent = parse_keqv_list(parse_http_list(seen[-1].removeprefix("Digest ")))
+        secret, target = md5("me", "r", password), md5("GET", "/video")
+        assert sent["response"] == md5(secret, "1", sent["nc"], sent["cnonce"], "auth", target)
+
+
+def test_an_unescaped_password_gets_the_list_of_escapes(cli):
+    outcome = cli("rtsp://me:hunter/2@127.0.0.1/x")
+    assert outcome.refused("%25")
+    assert "hunter" not in outcome.stderr

@@ -12,7 +12,7 @@ from PIL import Image
 import vidrpca
 from scripts import awkward
 from tests.cli.watching import error, play
-from vidrpca.machine import blas
+from vidrpca.blas import blas_threads
 from vidrpca.solvers.device import Cpu
 
 BACKGROUND, MASKS, SCENE = awkward.make_scene()
@@ -184,7 +184,7 @@ def test_an_exact_solve_shares_out_rows_and_not_the_blas_as_well(cli, plain_clip
     seen, gram = set(), Cpu.gram
 
     def watched(*arguments):
-        seen.update(library["num_threads"] for library in blas().info())
+        seen.add(blas_threads())
         return gram(*arguments)
 
     monkeypatch.setattr(Cpu, "gram", watched)

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from subprocess import PIPE
 
 import numpy as np
@@ -48,7 +49,7 @@ def test_pipe_in_and_out_loses_no_frame(stream, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_playable_partial_outputs(number, long_clip, tmp_path):
     (tmp_path / "bg.mp4").write_text("an earlier output")
     outputs = ["--out", "bg.mp4", "fg.mp4", "--mask", "masks", "--report", "r.json"]
@@ -138,3 +139,45 @@ def test_a_signal_ends_the_wait_for_a_first_frame(tmp_path):
         status, lines = ending(process)
     assert (status, len(lines)) == (128 + signal.SIGTERM, 1)
     assert [path.name for path in tmp_path.iterdir()] == ["fifo"]
+
+
+def test_under_nohup_a_hangup_is_ignored(stream, tmp_path):
+    def nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with running("-", "--mask", "m.mkv", cwd=tmp_path, stdin=PIPE, preexec_fn=nohup) as process:
+        for count in 1, 2:
+            process.stdin.write(stream * 5)
+            process.stdin.flush()
+            wait_until(lambda: packets_so_far(tmp_path / "m.partial.mkv") > 240 * count - 100)  # noqa: B023
+            process.send_signal(signal.SIGHUP)
+        process.stdin.close()
+        assert ending(process)[0] == 0
+    assert len(play(tmp_path / "m.mkv").times) == 480
+
+
+@pytest.mark.parametrize("existing", [False, True])
+def test_of_two_runs_into_one_folder_only_the_later_succeeds(existing, long_clip, tmp_path):
+    if existing:
+        (tmp_path / "masks").mkdir()
+    with running(long_clip, "--mask", "masks", cwd=tmp_path) as first:
+        wait_until(lambda: list(tmp_path.rglob("000010.png")))
+        with running(long_clip, "--mask", "masks", "--end", 4, cwd=tmp_path) as second:
+            assert ending(second)[0] == 0
+        assert ending(first) == (1, ["vidrpca: masks: another run is writing it"])
+    names = sorted(path.name for path in tmp_path.rglob("*"))
+    assert names == [*(f"{index:06}.png" for index in range(96)), "masks"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+@pytest.mark.parametrize("megabytes", [60, 300, 700, 1100, 1500])
+def test_running_out_of_memory_is_one_line(megabytes, long_clip, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+
+    with running(long_clip, "--scale", 64, cwd=tmp_path, preexec_fn=limit) as process:
+        status, lines = ending(process)
+    assert (status, len(lines), "memory" in lines[0]) == (1, 1, True), lines
+    assert not list(tmp_path.iterdir())

@@ -3,10 +3,14 @@
 import errno
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
+from tests.cli.watching import play
+from vidrpca.machine import available_cores, available_memory
 from vidrpca.media.writers.video import VideoWriter
 
 
@@ -130,3 +134,30 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "argparse" in imported
     assert not imported & {"numpy", "av", "cv2", "numba"}
+
+
+def test_a_segment_that_a_player_holds_keeps_its_name_and_the_recording_goes_on(
+    cli, folder, monkeypatch
+):
+    replace = Path.replace
+
+    def as_on_windows(path, target):
+        if path.name == "m-00000.partial.mkv":
+            raise PermissionError(errno.EACCES, "in use by another process")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    status, stderr = cli("in.mp4", "--live", "--segment", 1, "--mask", "m.mkv")
+    assert (status, "m-00000.partial.mkv is complete" in stderr) == (0, True)
+    assert [len(play(path).times) for path in sorted(folder.glob("m-*"))] == [24, 24]
+
+
+def test_a_containers_limits_count(cli, folder, monkeypatch):
+    budget = SimpleNamespace(limit=50 << 20, available=1 << 20)
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: 0.5)
+    monkeypatch.setattr("proclimits.get_memory_budget", lambda: budget)
+    monkeypatch.setattr("psutil.swap_memory", lambda: SimpleNamespace(total=0))
+    assert (available_cores(), available_memory()) == (1, 1 << 20)
+    before = snapshot(folder)
+    assert cli("in.mp4").refused("out of memory")
+    assert snapshot(folder) == before

@@ -33,7 +33,7 @@ def play(source, format="rgb24"):
             frames[-1].time + float(frames[-1].duration * stream.time_base),
             [frame.time for frame in frames if frame.key_frame],
             stream.codec_context.name,
-            stream.pix_fmt,
+            stream.codec_context.pix_fmt,
         )
 
 

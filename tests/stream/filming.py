@@ -53,5 +53,5 @@ def film(scene, layers=("mask", "background"), edit=lambda i, picture: picture, 
     shots, log = list(scene), RunLog()
     pictures = [edit(i, shot.picture) for i, shot in enumerate(shots)]
     with open_source(pictures, fps=scene.fps) as source:
-        separator = Separator(Settings(absorb=scene.absorb, **settings), layers)
+        separator = Separator(Settings(**{"absorb": scene.absorb} | settings), layers)
         return Film(scene.fps, shots, list(separator.run(source, log)), log)

@@ -11,6 +11,10 @@ import vidrpca
 from scripts import scenes
 from scripts.scenes import Car, Scene, Walker
 from tests.stream.filming import film
+from vidrpca.media.sources import open_source
+from vidrpca.runlog import RunLog
+from vidrpca.settings import Settings
+from vidrpca.stream.separator import Separator
 
 STREET = Scene(fps=10, seconds=10, actors=scenes.passers_by(-2, 12, 2, 3))
 GOOD = 0.85
@@ -205,3 +209,23 @@ def test_a_hot_object_over_most_of_a_thermal_picture_is_an_object():
         frame[:, : 7 * step] += 5000
     last = [*vidrpca.separate(frames, live=True)][-1].mask > 0
     assert last[:, :230].mean() > 0.95 > 0.05 > last[:, 245:].mean()
+
+
+def test_clips_in_a_row_are_split_as_one_recording():
+    """A parked car is absorbed on time, and a cut is logged in its own clip's time."""
+    scene = Scene((160, 90), fps=4, seconds=50, actors=[Car(time=6, stay=60)])
+    pictures = [*scene.pictures()]
+    pictures[-15:] = [picture[::-1].copy() for picture in pictures[-15:]]
+    separator, logs, coverage = (
+        Separator(Settings(absorb=15, live=True, delay=0), ["boxes"]),
+        [],
+        [],
+    )
+    for start in range(0, 200, 20):
+        with open_source(pictures[start : start + 20], fps=4) as source:
+            logs.append(RunLog())
+            coverage += [split.coverage for split in separator.run(source, logs[-1])]
+    whole = film(scene, ["boxes"], lambda i, _: pictures[i], live=True, delay=0, absorb=15)
+    assert coverage == [split.coverage for split in whole.splits]
+    assert coverage[64] > 0 == coverage[150]
+    assert [log.cuts for log in logs] == [[]] * 9 + [[1.25]]

@@ -133,11 +133,13 @@ def main(argv: list[str]) -> int:
 
         def on_news(news: Outcome | Remark) -> None:
             if isinstance(news, Remark):
-                bar.say(news.text)
+                bar.warn(f"warning: {news.text}") if news.is_warning else bar.say(news.text)
             elif news.result is None:
-                bar.warn(f"failed: {news.clip.name}: {news.error}")
-            elif news.result.damaged:
-                bar.warn(f"warning: {news.clip.name}: {news.result.warnings[0]}")
+                where = f" (tried on {', '.join(news.workers)})" * bool(news.workers)
+                bar.warn(f"failed: {news.clip.name}: {news.error}{where}")
+            else:
+                for warning in news.result.warnings:
+                    bar.warn(f"warning: {news.clip.name}: {warning}")
 
         summary = run_batch(
             batch,
@@ -169,4 +171,6 @@ def _tally(outcomes: list[Outcome], reused: int) -> str:
     }
     active = sum(bool(result.events) for result in results)
     done = ", ".join(f"{count} {what}" for what, count in parts.items() if count)
-    return f"{len(outcomes)} clip{'s' * (len(outcomes) != 1)}, {active} with activity: {done}"
+    warned = sum(bool(result.warnings) for result in results)
+    found = f"{active} with activity" + f", {warned} with warnings" * bool(warned)
+    return f"{len(outcomes)} clip{'s' * (len(outcomes) != 1)}, {found}: {done}"

@@ -3,13 +3,11 @@
 import signal
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
 COMPILING = "compiling the kernels; this takes some seconds, on the first run only"
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def say(message: str) -> None:
@@ -19,28 +17,23 @@ def say(message: str) -> None:
         print(f"vidrpca: {line}", file=sys.stderr, flush=True)
 
 
-@contextmanager
-def warnings_as_lines() -> Iterator[None]:
-    """Python's warnings without their source lines. Pillow's are about damage that we report."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")
-        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-        yield
-
-
 class Stop(threading.Event):
-    """Set by Ctrl-C or SIGTERM."""
+    """Set by Ctrl-C, SIGTERM or the SIGHUP of a terminal that closes."""
 
     status = 0
     """The exit status that says which it was."""
 
     @contextmanager
     def on_signals(self) -> Iterator[None]:
-        before = [signal.signal(number, self._handle) for number in STOP_SIGNALS]
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        # Under nohup it is ignored, and stays so.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            numbers.append(signal.SIGHUP)
+        before = [signal.signal(number, self._handle) for number in numbers]
         try:
             yield
         finally:
-            for number, handler in zip(STOP_SIGNALS, before, strict=True):
+            for number, handler in zip(numbers, before, strict=True):
                 signal.signal(number, handler)
 
     def _handle(self, number: int, _: FrameType | None) -> None:

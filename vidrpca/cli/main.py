@@ -6,8 +6,9 @@ import os
 import signal
 import sys
 
-from vidrpca.cli.console import say, warnings_as_lines
+from vidrpca.cli.console import say
 from vidrpca.errors import explain
+from vidrpca.program import as_program
 
 COMMANDS = ("batch", "faces")
 
@@ -17,7 +18,7 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     command, *arguments = argv if _has_command(argv) else ["video", *argv]
     try:
-        with warnings_as_lines():
+        with as_program(say):
             status: int = importlib.import_module(f"vidrpca.cli.{command}").main(arguments)
     except KeyboardInterrupt:
         say("interrupted")

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar, get_args
 
 from vidrpca.media.addresses import redact
 from vidrpca.media.options import DEFAULT_FPS, STANDARD_PRESET, X264_CRF, Quality, ReadOptions
-from vidrpca.settings import Device, Foreground, Method, Settings
+from vidrpca.settings import ABSORB_SECONDS, Device, Foreground, Method, Settings
 
 Options = TypeVar("Options", Settings, ReadOptions, Quality)
 
@@ -62,7 +62,7 @@ count = number(int, 1, inclusive=True)
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    """The fields of `ReadOptions`, but for `timeout`."""
+    """The fields of `ReadOptions`, but for those of the network."""
     add = parser.add_argument_group("input").add_argument
     add("--start", type=seconds, metavar="TIME", help="skip to here: 90, 1:30, 15m or 2h")
     add("--end", type=seconds, metavar="TIME", help="stop here")
@@ -72,6 +72,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         type=positive,
         help=f"frame rate of images and arrays (default {DEFAULT_FPS}); replaces a video's timing",
     )
+    index = number(int, 0, inclusive=True)
+    add("--stream", type=index, metavar="N", help="which video track or TIFF series, from 0")
+    add("--channel", type=index, metavar="N", help="which channel of a TIFF, from 0 (default 0)")
 
 
 def add_object_options(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +96,7 @@ def add_object_options(parser: argparse.ArgumentParser) -> None:
         "--absorb",
         type=seconds,
         metavar="TIME",
-        help=f"a parked object joins the background after this long (default {Settings.absorb:g})",
+        help=f"a parked object joins the background after this long (default {ABSORB_SECONDS:g})",
     )
     add(
         "--roi",
@@ -105,7 +108,8 @@ def add_object_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--foreground",
         choices=get_args(Foreground),
-        help="draw the objects in their own colours on black (default), or |D - L|",
+        help="draw the objects in their own colours on black (default), or |D - L|; "
+        "with --exact, the default is the solver's S",
     )
 
 

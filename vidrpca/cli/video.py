@@ -77,7 +77,8 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_live_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("live sources").add_argument
+    group = parser.add_argument_group("live sources")
+    add = group.add_argument
     add("--live", action="store_true", help="use only the past on a file too")
     add(
         "--delay",
@@ -92,6 +93,9 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
         metavar="TIME",
         help=f"give up on a silent connection after this long (default {ReadOptions.timeout:g})",
     )
+    trust = group.add_mutually_exclusive_group().add_argument
+    trust("--ca-file", metavar="PATH", help="trust this PEM certificate, such as a camera's own")
+    trust("--insecure", action="store_true", help="do not check the server's certificate")
 
 
 def job_from(args: argparse.Namespace) -> VideoJob:

@@ -14,7 +14,7 @@ from vidrpca.frames import Array, Box, Planes, Split
 from vidrpca.jobs.destinations import foreground_is_residual
 from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
 from vidrpca.jobs.report import run_warnings
-from vidrpca.jobs.roi import Region
+from vidrpca.jobs.roi import Region, parse_regions
 from vidrpca.jobs.runtime import library_threads
 from vidrpca.machine import available_cores
 from vidrpca.media.options import ReadOptions
@@ -76,18 +76,14 @@ def separate(source: Input, **options: Any) -> Generator[SeparatedFrame, None, N
     """Split a video into background and foreground, lazily, one result a frame.
 
     `source` is whatever the command line takes, or an iterable of grey or RGB arrays. `options`
-    are the fields of `Settings` and `ReadOptions`, and `threads`. `roi` is an array, a mask image's
-    path, or a list of polygons.
+    are the fields of `Settings` and `ReadOptions`, and `threads`. `roi` is a mask, as an array or
+    an image's path, or a polygon, or a list of those.
 
     Bad input raises `VidrpcaError`. A damaged input is read to its end, and then gives a warning.
     """
     threads = options.pop("threads", None) or available_cores()
     reading = {f.name: options.pop(f.name) for f in fields(ReadOptions) if f.name in options}
-    regions: list[Region] = []
-    if isinstance(options.get("roi"), str | os.PathLike):
-        regions = [options.pop("roi")]
-    elif isinstance(options.get("roi"), list | tuple):
-        regions = list(options.pop("roi"))
+    regions = parse_regions(options.pop("roi", None))
     return _separate(source, Settings(**options), ReadOptions(**reading), regions, threads)
 
 
@@ -107,5 +103,5 @@ def _separate(
             if split is None:
                 break
             yield SeparatedFrame(split, source.format, settings)
-    for warning in run_warnings(source, log):
+    for warning in run_warnings(source, settings, log):
         warnings.warn(f"{source.name}: {warning}", stacklevel=2)

@@ -78,7 +78,7 @@ def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
 
 def foreground_is_residual(settings: Settings) -> bool:
     """Rather than the objects on black."""
-    return settings.exact or settings.foreground == "sparse"
+    return settings.foreground == "sparse"
 
 
 def is_cut_out(destination: Destination, settings: Settings) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -34,6 +35,14 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
     table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     table.writerows([_as_text(cell, "'") for cell in row] for row in [columns, *rows])
     write_file(path, text.getvalue().encode(errors="backslashreplace"))
+
+
+def relative_or_absolute(path: Path, start: Path | str = os.curdir) -> str:
+    """On Windows no relative path leads to another drive."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.fspath(path)
 
 
 def as_path_cell(path: str) -> object:

@@ -12,9 +12,10 @@ import av
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Split
 from vidrpca.jobs.destinations import Destination, protect
+from vidrpca.jobs.files import relative_or_absolute
 from vidrpca.jobs.job import VideoJob
 from vidrpca.jobs.sinks import Sink, SinkMaker, Staged
-from vidrpca.media.writers.staging import StagedFile, StagedFolder, StandardOutput
+from vidrpca.media.writers.staging import InUse, StagedFile, StagedFolder, StandardOutput
 
 
 @contextmanager
@@ -107,13 +108,17 @@ class Output:
             self.discard()
             return None
         with writing(self.destination.label):
-            path = self._staged.commit(partial)
+            try:
+                path = self._staged.commit(partial)
+            except InUse as held:
+                path = held.path
+                self._sinks.notes[str(held)] = None
         self._sink = None
         self.files += 1
         if path is None:
             return self.destination.label
         is_resolved = path.is_absolute() and not self.destination.path.is_absolute()
-        return os.path.relpath(path) if is_resolved else os.fspath(path)
+        return relative_or_absolute(path) if is_resolved else os.fspath(path)
 
     def discard(self) -> None:
         if self._sink:

@@ -10,7 +10,7 @@ from vidrpca.jobs.roi import Region, region_mask
 from vidrpca.jobs.threads import Channel, Producer, Task
 from vidrpca.media.source import Source
 from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
+from vidrpca.settings import Settings, stretch_for
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
@@ -43,7 +43,7 @@ def settings_for(source: Source, settings: Settings, regions: Sequence[Region]) 
         format = source.format
         mask = region_mask(regions, format.width, format.height, source.options.scale)
         settings = replace(settings, roi=mask)
-    return replace(settings, live=True) if source.live else settings
+    return replace(settings, live=settings.live or source.live).at_rate(source.fps)
 
 
 def new_separator(
@@ -69,7 +69,7 @@ class Pipeline:
     def anticipate(self, settings: Settings) -> None:
         """Start the survey that a new separator begins with, so that it overlaps the start-up."""
         if self._threaded and not (settings.live or settings.exact):
-            span = (self._source.first_time, SURVEY_SECONDS, SURVEY_FRAMES)
+            span = (self._source.first_time, stretch_for(SURVEY_SECONDS, self.fps), SURVEY_FRAMES)
             self._anticipated = span, Task("survey", lambda: self._source.survey(*span))
 
     def splits(self, separator: "Separator") -> Generator[Split, None, None]:

@@ -14,9 +14,9 @@ LISTED = 3
 """Times named in a warning; the report has them all."""
 
 
-def run_warnings(source: Source, log: RunLog) -> list[str]:
-    """What the user should know of the input and the camera."""
-    lines = source.log.warnings(source.fps)
+def run_warnings(source: Source, settings: Settings, log: RunLog) -> list[str]:
+    """What the user should know of the input, the settings and the camera."""
+    lines = source.warnings() + settings.unused()
     if log.cuts:
         times = [f"{time:.1f} s" for time in log.cuts]
         lines.append(f"a new background starts after a cut or a new view at {_some(times)}")

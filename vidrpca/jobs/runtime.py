@@ -1,29 +1,30 @@
 """How the numerical libraries are set up for a run."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
 import cv2
 
-from vidrpca.machine import blas
+from vidrpca.blas import limited_blas, owns_process
 from vidrpca.settings import Settings
 
 
 @contextmanager
 def library_threads(settings: Settings, threads: int) -> Iterator[None]:
-    """Hold BLAS and OpenCV to one thread, as the codecs use the other cores better.
+    """Hold the BLAS to one thread, as the codecs use the other cores better.
 
-    An exact solve is nearly all the work, so it gets all the threads.
+    An exact solve is nearly all the work, so it gets all the threads. OpenCV's are limited likewise
+    in our own programs, and left alone in anyone else's.
     """
-    limit, before = threads if settings.exact else 1, cv2.getNumThreads()
-    cv2.setNumThreads(limit)
-    try:
-        with blas().limit(limits=limit):
-            yield
-    finally:
-        cv2.setNumThreads(before)
+    limit = threads if settings.exact else 1
+    with ExitStack() as limits:
+        if owns_process():
+            limits.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(limit)
+        limits.enter_context(limited_blas(limit))
+        yield
 
 
 @contextmanager

@@ -49,11 +49,11 @@ class SinkMaker:
         self.streaming = source.live or job.settings.live
         self.notes: dict[str, None] = {}
         self._threads = min(max(threads // 2, 1), 8)
-        self._shown: tuple[float, float] | None = None
+        self._shown = source.format.shown
 
     def prepare(self, destinations: list[Destination]) -> None:
         """Measure the input's range if an output needs it, before other threads use the source."""
-        if any(self._stretches(destination) for destination in destinations):
+        if not self._shown and any(self._stretches(destination) for destination in destinations):
             start = self._source.options.start
             if frames := self._source.survey(start, WHOLE_INPUT, RANGE_SURVEY_FRAMES):
                 self._shown = value_range(frames)
@@ -64,6 +64,8 @@ class SinkMaker:
             return EventsSink(staged.file, destination.path.suffix.lower())
         signed = destination.kind == "foreground" and foreground_is_residual(self._job.settings)
         track = replace(self._track, signed=signed)
+        if track.calibration and (signed or destination.kind == "mask"):
+            track = replace(track, calibration=replace(track.calibration, values=()))
         if self._stretches(destination):
             low, high = self._shown_range(first)
             track = replace(track, shown_range=(0.0, high - low) if signed else (low, high))
@@ -78,7 +80,7 @@ class SinkMaker:
             return _mask, replace(track, format=grey, lossless=True)
         if kind == "preview":
             preview = Preview(format)
-            return preview, replace(track, format=preview.format)
+            return preview, replace(track, format=preview.format, calibration=None)
         if format.space == "yuv" and is_cut_out(destination, self._job.settings):
             rgb = PictureFormat(format.width, format.height, "rgb")
             return partial(_objects, format), replace(track, format=rgb)
@@ -98,6 +100,7 @@ class SinkMaker:
             streaming=self.streaming,
             rebased=job.segment is not None,
             threads=self._threads,
+            calibration=source.calibration,
         )
 
     def _stretches(self, destination: Destination) -> bool:
@@ -113,12 +116,13 @@ class SinkMaker:
         note = (
             f"values {low:.6g} to {high:.6g} are shown as black to white; .tif and .npy keep them"
         )
-        self.notes[note] = None
+        if not self._source.format.shown:
+            self.notes[note] = None
         return low, high
 
     def _writer(self, destination: Destination, staged: Staged, track: Track) -> Writer:
         if isinstance(staged, StagedFolder):
-            return PngWriter(staged.folder, track)
+            return PngWriter(staged, track)
         if destination.form == "npy":
             return NpyWriter(staged.file, track)
         if destination.form == "tiff":

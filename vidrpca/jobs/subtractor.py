@@ -1,12 +1,15 @@
 """A frame in, its mask out at once: the stand-in for OpenCV's background subtractors."""
 
 import math
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array, Frame
+from vidrpca.jobs.roi import parse_regions, region_mask
 from vidrpca.jobs.runtime import library_threads
 from vidrpca.media.arrays import as_samples
 from vidrpca.media.options import DEFAULT_FPS
@@ -27,9 +30,12 @@ class Subtractor:
         if not 0 < fps < math.inf:
             raise VidrpcaError(f"fps must be a positive number, not {fps}")
         self._fps = float(fps)
-        self._settings = Settings(**settings)
+        self._regions = parse_regions(settings.pop("roi", None))
+        self._settings = Settings(**settings).at_rate(self._fps)
         if self._settings.exact:
             raise VidrpcaError("an exact solve needs whole windows: use separate(exact=True)")
+        for sentence in replace(self._settings, live=False).unused():
+            warnings.warn(sentence, stacklevel=2)
         self._line: Line | None = None
         self._kind: tuple[tuple[int, ...], np.dtype[Any]] | None = None
         self._count = 0
@@ -50,12 +56,13 @@ class Subtractor:
         self._count += 1
         if self._line is None or learningRate >= 1 or self._kind != (samples.shape, samples.dtype):
             painter = Painter(self._settings, ["mask"], (), keep_background=True)
-            self._line = Line(frame, self._settings, painter)
+            settings = replace(self._settings, roi=region_mask(self._regions, width, height, 1))
+            self._line = Line(frame, self._fps, settings, painter, borrowed=True)
             self._kind = samples.shape, samples.dtype
         line, log = self._line, RunLog()
         line.frozen = learningRate == 0
         if line.learner is not None:
-            automatic = self._settings.absorb
+            automatic = self._settings.absorb or math.inf
             line.learner.scene.absorb = (
                 1 / (learningRate * self._fps) if learningRate > 0 else automatic
             )

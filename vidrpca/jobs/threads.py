@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
+from vidrpca.blas import THREAD_PREFIX
+
 Item = TypeVar("Item")
 
 
@@ -58,7 +60,7 @@ class Task(threading.Thread, Generic[Item]):
     """
 
     def __init__(self, name: str, work: Callable[[], Item]) -> None:
-        super().__init__(name=f"vidrpca-{name}", daemon=True)
+        super().__init__(name=THREAD_PREFIX + name, daemon=True)
         self._work = work
         self.error: BaseException | None = None
         self.start()

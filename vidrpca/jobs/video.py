@@ -14,9 +14,10 @@ from vidrpca.jobs.job import Summary, VideoJob
 from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
 from vidrpca.jobs.recorder import GRACE_SECONDS, Recorder
 from vidrpca.jobs.report import report_text, run_warnings
+from vidrpca.jobs.roi import parse_regions
 from vidrpca.jobs.runtime import library_threads, on_first_compile
 from vidrpca.jobs.threads import Task
-from vidrpca.machine import available_cores
+from vidrpca.machine import MemoryGuard, available_cores
 from vidrpca.media.source import Source
 from vidrpca.media.sources import open_source
 from vidrpca.runlog import RunLog
@@ -51,7 +52,7 @@ def make_separator(job: VideoJob) -> "Separator":
     settings = job.settings
     if job.roi:
         with open_source(job.input, threads=1, **vars(job.reading)) as source:
-            settings = settings_for(source, settings, job.roi)
+            settings = settings_for(source, settings, parse_regions(job.roi))
     return new_separator(settings, *layers_of(job))
 
 
@@ -104,7 +105,7 @@ class _Run:
 
     def __init__(self, job: VideoJob, source: Source, threads: int, stop: threading.Event) -> None:
         self._job, self._source, self._threads, self._stop = job, source, threads, stop
-        self._settings = settings_for(source, job.settings, job.roi)
+        self._settings = settings_for(source, job.settings, parse_regions(job.roi))
         self._log = RunLog()
         self._recorder = Recorder(job, source, self._log, threads)
         self._complete = False
@@ -127,6 +128,7 @@ class _Run:
             raise Stopped
         has_end = not source.live or source.expected_frames is not None
         partial = has_end and not self._complete
+        warnings = run_warnings(source, self._settings, self._log)  # before outputs join a folder
         summary = Summary(
             input=source.name,
             width=source.format.width,
@@ -138,7 +140,7 @@ class _Run:
             segments=recorder.segments,
             elapsed=time.perf_counter() - started,
             partial=partial,
-            warnings=[*run_warnings(source, self._log), *recorder.notes],
+            warnings=[*warnings, *recorder.notes],
             reading=source.log,
             log=self._log,
         )
@@ -151,10 +153,11 @@ class _Run:
         self._recorder.discard()
 
     def _supervise(self, task: Task[None], callbacks: _Callbacks) -> None:
-        source, connected = self._source, True
+        source, connected, memory = self._source, True, MemoryGuard()
         while task.is_alive() and not self._stop.is_set():
             task.join(POLL_SECONDS)
             self._recorder.check()
+            memory.check()
             callbacks.progress(self._recorder.frames, source.expected_frames)
             if source.connected != connected:
                 callbacks.on_connection(connected := not connected)

@@ -1,6 +1,14 @@
 """Convex robust PCA with certificates: matrices in, decompositions out."""
 
-from vidrpca.solvers.api import TOL, outlier_pursuit, pcp, solve, sqrt_pcp, stable_pcp
+from vidrpca.solvers.api import (
+    TOL,
+    outlier_pursuit,
+    pcp,
+    solve,
+    sqrt_pcp,
+    stable_pcp,
+    warn_unless_converged,
+)
 from vidrpca.solvers.device import open_device
 from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
 
@@ -15,4 +23,5 @@ __all__ = [
     "solve",
     "sqrt_pcp",
     "stable_pcp",
+    "warn_unless_converged",
 ]

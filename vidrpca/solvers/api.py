@@ -13,7 +13,10 @@ are D's longer and shorter side, and p is the share of entries observed.
 """
 
 import math
-from typing import Any
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
 
 from numpy.typing import ArrayLike
 
@@ -22,12 +25,34 @@ from vidrpca.solvers import models
 from vidrpca.solvers.driver import decompose
 from vidrpca.solvers.noise import estimate_sigma
 from vidrpca.solvers.problem import Problem, pose, require_positive
-from vidrpca.solvers.result import Decomposition, WarmStart
+from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
 
 TOL = 1e-4
 MAX_ITERATIONS = 5000
 
+_Arguments = ParamSpec("_Arguments")
+_MODELS: dict[str, Callable[..., Decomposition]] = {}
 
+
+def _model(solver: Callable[_Arguments, Decomposition]) -> Callable[_Arguments, Decomposition]:
+    """Lists a solver for `solve`, and has it warn those who call it directly."""
+    _MODELS[solver.__name__.replace("_", "-")] = solver
+
+    @wraps(solver)
+    def warning(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Decomposition:
+        return warn_unless_converged(solver(*arguments, **options))
+
+    return warning
+
+
+def warn_unless_converged(result: Decomposition) -> Decomposition:
+    if not result.converged:
+        message = f"stopped after {result.iterations} iterations at a gap of {result.gap:.2e}"
+        warnings.warn(f"{message}, above tol", ConvergenceWarning, stacklevel=3)
+    return result
+
+
+@_model
 def sqrt_pcp(
     D: ArrayLike,
     *,
@@ -50,6 +75,7 @@ def sqrt_pcp(
     return decompose(problem, models.SqrtPcp(**weights), weights, tol, max_iterations, warm_start)
 
 
+@_model
 def stable_pcp(
     D: ArrayLike,
     *,
@@ -90,6 +116,7 @@ def stable_pcp(
     return decompose(problem, model, weights, tol, max_iterations, warm_start)
 
 
+@_model
 def pcp(
     D: ArrayLike,
     *,
@@ -111,6 +138,7 @@ def pcp(
     return decompose(problem, models.Pcp(**weights), weights, tol, max_iterations, warm_start)
 
 
+@_model
 def outlier_pursuit(
     D: ArrayLike,
     *,
@@ -135,13 +163,13 @@ def outlier_pursuit(
 def solve(
     method: Method, D: ArrayLike, *, sigma: float | None = None, **options: Any
 ) -> Decomposition:
-    """Call a model by its command-line name. Only StablePCP uses `sigma`."""
-    if method == "stable-pcp":
-        return stable_pcp(D, sigma=sigma, **options)
-    others: dict[str, Any] = {"sqrt-pcp": sqrt_pcp, "pcp": pcp, "outlier-pursuit": outlier_pursuit}
-    if method not in others:
-        raise ValueError(f"method must be stable-pcp, {', '.join(others)}; not {method!r}")
-    return others[method](D, **options)
+    """Call a model by its command-line name. Only StablePCP uses `sigma`.
+
+    It never warns, since hiding a warning would take the whole process's filters: see `converged`.
+    """
+    if method not in _MODELS:
+        raise ValueError(f"method must be {', '.join(_MODELS)}; not {method!r}")
+    return _MODELS[method](D, **options, **({"sigma": sigma} if method == "stable-pcp" else {}))
 
 
 def _lam(problem: Problem, lam: float | None) -> float:

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from vidrpca.blas import blas_threads, limited_blas, may_limit
 from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array
-from vidrpca.machine import available_memory, blas
+from vidrpca.machine import available_memory
 from vidrpca.solvers import kernels
 
 Sweep = Callable[[Callable[[slice], Any]], Any]
@@ -64,7 +64,7 @@ class Cpu:
             return max(float(np.linalg.eigvalsh(gram)[-1]), 0.0)
         from scipy.linalg import eigvalsh
 
-        with threadpool_limits(1):  # SciPy's own BLAS threads would fight with NumPy's
+        with limited_blas(1, rescan=True):  # SciPy's own BLAS threads would fight with NumPy's
             return max(float(eigvalsh(gram.T, overwrite_a=True, check_finite=False)[-1]), 0.0)
 
     def adopt(self, array: Any) -> Array:
@@ -93,11 +93,11 @@ class Cpu:
         count = -(-rows // (height * _SHARES)) * _SHARES if rows > _SHARES * height else 2
         blocks = [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
         shares = [blocks[i::_SHARES] for i in range(min(_SHARES, count))]
-        threads = max((library["num_threads"] for library in blas().info()), default=1)
-        if threads == 1:
+        threads = blas_threads()
+        if threads == 1 or not may_limit():  # threads of ours and the BLAS's own would fight
             yield lambda work: sum(_total(work, share) for share in shares)
             return
-        with blas().limit(limits=1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
+        with limited_blas(1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
             yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
 
 

@@ -1,6 +1,5 @@
 """From a posed problem and a model to a result."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from vidrpca.solvers.engine import Engine
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.outliers import with_outliers
 from vidrpca.solvers.problem import Problem
-from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
+from vidrpca.solvers.result import Decomposition, WarmStart
 from vidrpca.solvers.start import start
 from vidrpca.solvers.workspace import Workspace
 
@@ -37,9 +36,6 @@ def decompose(
         engine = Engine(work, model, *start(work, problem, model, warm_start))
         proof = engine.run(tol, int(max_iterations))
         _split_residual(work, model.noise_bound(), proof, problem.unit)
-    if proof.gap > tol:
-        message = f"stopped after {engine.iterations} iterations at a gap of {proof.gap:.2e}"
-        warnings.warn(f"{message}, above tol={tol:g}", ConvergenceWarning, stacklevel=3)
     values = engine.shrinkage.values[::-1] * problem.unit
     right = engine.shrinkage.right[:, ::-1]
     if problem.transposed:

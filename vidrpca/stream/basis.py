@@ -1,7 +1,5 @@
 """Each window's convex solve, and the temporal basis that it gives: how the light changes."""
 
-import warnings
-
 import numpy as np
 
 from vidrpca.frames import Array
@@ -25,14 +23,13 @@ class WindowSolver:
 
     def basis(self, matrix: Array, earlier: Array, first_frame: int) -> tuple[Array, WindowRecord]:
         """The leading right singular vectors of L, as (columns, rank)."""
-        with warnings.catch_warnings(action="ignore"):  # the report has each window's gap
-            result = self._last = solve(
-                self._settings.method,
-                matrix,
-                sigma=self._sigma,
-                tol=self._settings.tol or GAP,
-                warm_start=None if self._last is None else self._last.carried(earlier),
-            )
+        result = self._last = solve(
+            self._settings.method,
+            matrix,
+            sigma=self._sigma,
+            tol=self._settings.tol or GAP,
+            warm_start=None if self._last is None else self._last.carried(earlier),
+        )
         visible = np.count_nonzero(result.singular_values**2 > FAINTEST**2 * matrix.size)
         rank = min(int(visible), MOST_COMPONENTS)
         columns = matrix.shape[1]

@@ -1,6 +1,5 @@
 """The convex answer: every pixel of every window solved, and L and S given as they are."""
 
-import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from vidrpca.errors import VidrpcaError
 from vidrpca.frames import Array, Frame, Layer, Planes, Split
 from vidrpca.runlog import RunLog, WindowRecord
 from vidrpca.settings import Settings
-from vidrpca.solvers import TOL, ConvergenceWarning, Decomposition, WarmStart, solve
+from vidrpca.solvers import TOL, Decomposition, WarmStart, solve
 from vidrpca.solvers.device import Cpu, open_device
 from vidrpca.solvers.problem import working_type
 from vidrpca.stream.outliers import OutlierFrames
@@ -114,10 +113,9 @@ class _WindowSolver:
     def _solve(self, frames: list[Frame]) -> Decomposition:
         settings, matrix = self.settings, self._matrix(frames)
         warm = self._warm and self._warm._replace(columns=np.full(len(frames), -1))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            result = solve(
-                settings.method, matrix, sigma=settings.sigma, tol=self._tol, warm_start=warm
-            )
+        result = solve(
+            settings.method, matrix, sigma=settings.sigma, tol=self._tol, warm_start=warm
+        )
         if not result.converged:
             raise VidrpcaError(
                 f"the window at frame {frames[0].index} reached a gap of only {result.gap:.1e} in "

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -16,7 +17,7 @@ from vidrpca.frames import Planes, Split
 from vidrpca.runlog import RunLog
 from vidrpca.settings import Settings
 from vidrpca.stream.detector import Detector
-from vidrpca.stream.painter import Painter
+from vidrpca.stream.painter import Painter, itself
 from vidrpca.stream.reduction import Reducer
 from vidrpca.stream.scene import MARGIN
 from vidrpca.stream.spread import Spread
@@ -37,6 +38,7 @@ def with_objects(
                 view = View(split.frame, Reducer(split.frame))
                 watch = _Watch(view, settings)
             painter.objects(split, watch.objects(view, split.background))
+            painter.pictures(split, partial(itself, split.frame))  # it draws no background here
         yield split
 
 

@@ -33,7 +33,7 @@ class Learner:
                 self.plate.add(view.frame.planes, view.pose, weight)
         self._experience = len(views) ** 2
         self._since_column = self._since_solve = 0
-        self._column_time = views[0].frame.time
+        self._column_time = views[0].time
         self._misfit = 1.0
         self._relit = False
         log.windows.append(self.scene.refit(views[0].frame.index))
@@ -50,7 +50,7 @@ class Learner:
             if not self._column_due(view, light.misfit, window):
                 return None
             lesson = self.scene.learn(view, light)
-            self._since_column, self._column_time, self._misfit = 0, view.frame.time, light.misfit
+            self._since_column, self._column_time, self._misfit = 0, view.time, light.misfit
             self._relit = lesson.relit
             if self._since_solve < window and lesson.replaced is None and not lesson.relit:
                 return None
@@ -66,7 +66,7 @@ class Learner:
         self._misfit = min(self._misfit, misfit)
         return (
             self._since_column * COLUMNS_PER_WINDOW >= window
-            or abs(view.frame.time - self._column_time) >= LONGEST_GAP
+            or abs(view.time - self._column_time) >= LONGEST_GAP
             or misfit > self._misfit + SURPRISE
             or (self._relit and self._since_column >= 2)
         )

@@ -1,15 +1,17 @@
 """The delay line: frames are tracked and learnt from as they enter, and split as they leave."""
 
+import math
 import operator
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from vidrpca.detect.evidence import Comparison
 from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Split
 from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
+from vidrpca.settings import Settings, stretch_for
 from vidrpca.stream.backdrop import Backdrop
 from vidrpca.stream.detector import Detector
 from vidrpca.stream.learner import Learner
@@ -35,8 +37,21 @@ PATIENCE = 20
 class Line:
     """Serves frames of one size and layout. How many it holds is the caller's choice."""
 
-    def __init__(self, first: Frame, settings: Settings, painter: Painter) -> None:
-        self._settings, self._painter = settings, painter
+    def __init__(
+        self,
+        first: Frame,
+        fps: float,
+        settings: Settings,
+        painter: Painter,
+        *,
+        borrowed: bool = False,
+    ) -> None:
+        """`borrowed` frames are released at once, and their owner may then fill them again."""
+        self._settings, self._painter, self._borrowed = settings.at_rate(fps), painter, borrowed
+        self._fps = fps
+        self._offset: float | None = None
+        """From the clip's time to the model's; None between clips."""
+        self._next_time, self._step = first.time, 0.0
         self._reducer = Reducer(first)
         self._tracker = ShotTracker()
         self._detector = Detector(settings, self._reducer)
@@ -45,7 +60,7 @@ class Line:
         self._held: deque[View] = deque()
         self._studied = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
-        self._shot_start = -SURVEY_SECONDS
+        self._shot_start = -math.inf
         self._light: Light | None = None
         self._backdrop: Backdrop | None = None
         self._comparison: Comparison | None = None
@@ -58,9 +73,19 @@ class Line:
     def __len__(self) -> int:
         return len(self._held)
 
+    @property
+    def seconds(self) -> float:
+        """From the oldest held frame to the newest."""
+        return self._held[-1].frame.time - self._held[0].frame.time if self._held else 0.0
+
     def admit(self, frame: Frame, log: RunLog) -> None:
+        if self._offset is None:
+            self._offset = log.offset = self._next_time - frame.time
+        else:
+            self._step = frame.time + self._offset - (self._next_time - self._step)
+        self._next_time = frame.time + self._offset + self._step
         with log.timing("track"):
-            self._held.append(view := View(frame, self._reducer))
+            self._held.append(view := View(frame, self._reducer, self._offset))
             if self.frozen and self._shot is not None:
                 view.place(self._shot, self._tracker.pose(view))
             elif view.is_in_range():
@@ -92,8 +117,8 @@ class Line:
 
     def finish(self, end: float, log: RunLog) -> None:
         """Close the log of a clip whose frames have all been released. Another may follow."""
-        self._tracker.finish(end, log)
-        self._shot_start = -SURVEY_SECONDS
+        self._tracker.finish(end + (self._offset or 0), log)
+        self._shot_start, self._offset = -math.inf, None
         if self._outliers is not None:
             self._outliers.finish(log)
 
@@ -101,7 +126,7 @@ class Line:
         """Start a shot in this frame's range of values, with the held frames that share it."""
         self._reducer, fresh = Reducer(frame), []
         for place in range(-min(self._out_of_range, len(self._held)), 0):
-            view = View(self._held[place].frame, self._reducer)
+            view = View(self._held[place].frame, self._reducer, self._held[place].offset)
             if view.is_in_range() or place == -1:
                 self._held[place] = view
                 fresh.append(view)
@@ -113,9 +138,8 @@ class Line:
     def _found(self, survey: Survey | None, log: RunLog) -> None:
         first, last = self._held[0], self._held[-1]
         # After short shots the look ahead is short too, or many cuts would each pay for a long one.
-        seconds = min(
-            max(2 * (first.frame.time - self._shot_start), SHORTEST_SURVEY), SURVEY_SECONDS
-        )
+        least, most = (stretch_for(span, self._fps) for span in (SHORTEST_SURVEY, SURVEY_SECONDS))
+        seconds = min(max(2 * (first.time - self._shot_start), least), most)
         future = []
         if survey is not None and last.shot == first.shot:
             future = survey(first.frame.time, seconds, SURVEY_FRAMES)
@@ -123,7 +147,7 @@ class Line:
         views = founding_views(held, future)
         plate = self._painter.draws_background
         self.learner = Learner(views, self._settings, log, plate)
-        self._shot, self._shot_start, self._studied = first.shot, first.frame.time, 1
+        self._shot, self._shot_start, self._studied = first.shot, first.time, 1
         self._light = self._backdrop = None
         subspace = self.learner.scene.subspace
         self._tracker.refresh(first.shot, subspace.render(subspace.light(first.samples, None)))
@@ -142,6 +166,9 @@ class Line:
     def _expect(self, view: View) -> tuple[Comparison | None, Background]:
         """The comparison is None where the view has no objects to find."""
         learner = self.learner
+        if self._borrowed and (view.shot is None or learner is None or view.pose is not None):
+            # The background is drawn on demand, and from the frame itself in these cases.
+            view.frame = replace(view.frame, planes=tuple(p.copy() for p in view.frame.planes))
         if view.shot is None or learner is None:
             return None, partial(itself, view.frame)
         light = learner.scene.subspace.light(view.samples, self._light)

@@ -1,13 +1,11 @@
 """Frames that are spoilt as a whole (a flash, a glitch, a covered lens), by Outlier Pursuit."""
 
-import warnings
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vidrpca.frames import Array
 from vidrpca.runlog import RunLog
-from vidrpca.solvers import outlier_pursuit
+from vidrpca.solvers import solve
 from vidrpca.stream.light import OUTLIER
 from vidrpca.stream.view import View
 
@@ -41,8 +39,7 @@ class OutlierFrames:
 
     def _judge(self, stop: int, log: RunLog) -> None:
         matrix = np.column_stack(self._columns)
-        with warnings.catch_warnings(action="ignore"):
-            result = outlier_pursuit(matrix, tol=1e-3)
+        result = solve("outlier-pursuit", matrix, tol=1e-3)
         assert result.outliers is not None
         unexplained = (np.abs(matrix - result.low_rank) > OUTLIER).mean(axis=0)
         spoilt = unexplained > np.median(unexplained) + SPOILT_SHARE

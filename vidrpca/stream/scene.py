@@ -1,5 +1,6 @@
 """What is known of one shot's scene, and how new frames add to it."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class Scene:
     def __init__(
         self, views: Sequence[View], first_guess: Array, settings: Settings, levels_per_unit: float
     ) -> None:
-        self.absorb = settings.absorb
+        self.absorb = settings.absorb or math.inf
         self._solver = WindowSolver(settings, levels_per_unit)
         self._memory = Memory(first_guess.shape)
         self.subspace = Subspace(first_guess[None], self._memory.rows, first_guess)
@@ -94,11 +95,11 @@ class Scene:
     def learn(self, view: View, light: Light) -> Lesson:
         """Make a column of the view, and let it overrule ghosts and what was hidden too long."""
         last, level = self._last, self._level
-        column = self._remember(view, light, view.frame.time)
+        column = self._remember(view, light, view.time)
         luma, chroma = self._spread.levels
         calm = AT_REST * contrast(column.background) + 3 * (luma + chroma)
         self._tenure.advance(
-            max(view.frame.time - last.frame.time, 0),
+            max(view.time - last.time, 0),
             self._covered,
             local_mean(column.stirred, 3) < calm,
             relit=column.relit or abs(self._level / level - 1) > LIGHT_STEP,
@@ -134,7 +135,7 @@ class Scene:
         self._shadows, self._unrest = ShadowGauge(), Unrest(shape)
         self._covered = np.zeros(shape[1:], bool)
         # The first view comes last, so that the frames after it follow on from it.
-        now = views[0].frame.time
+        now = views[0].time
         pairs = reversed(list(zip(views, lights, strict=True)))
         relit = [self._remember(view, light, now).relit for view, light in pairs]
         self._light = lights[0]

@@ -29,10 +29,14 @@ class Separator:
         return self._exact(source, log) if self._settings.exact else self._streamed(source, log)
 
     def _exact(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
-        splits = exact_splits(source, self._settings, log, self._layers, self._unrounded)
-        if not {"mask", "boxes"} & set(self._layers):
+        """The solver gives the pictures, but for objects on black, which need the mask."""
+        cut_out = {"foreground"} if self._settings.foreground == "objects" else set()
+        painted = [layer for layer in self._layers if layer in {"mask", "boxes", *cut_out}]
+        solved = [layer for layer in self._layers if layer not in painted]
+        splits = exact_splits(source, self._settings, log, solved, self._unrounded)
+        if not painted:
             return splits
-        painter = Painter(self._settings, ["mask"] if "mask" in self._layers else [], ())
+        painter = Painter(self._settings, painted, self._unrounded)
         return with_objects(splits, self._settings, painter, log)
 
     def _streamed(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
@@ -42,12 +46,12 @@ class Separator:
         for frame in source:
             if line is None:
                 painter = Painter(settings, self._layers, self._unrounded)
-                line = self._line = Line(frame, settings, painter)
+                line = self._line = Line(frame, source.fps, settings, painter)
             line.admit(frame, log)
             end = frame.time
             if ahead is None:
                 ahead = self._look_ahead(frame, source.fps)
-            if len(line) > ahead:
+            while len(line) > ahead or (settings.live and line.seconds > settings.delay + 1e-6):
                 yield line.release(survey, log)
         if line is not None:
             while len(line):

@@ -51,7 +51,7 @@ class ShotTracker:
         return self._landmarks.locate(view).pose if self._landmarks else None
 
     def track(self, view: View, log: RunLog) -> None:
-        now, look = view.frame.time, Look.of(view)
+        now, look = view.time, Look.of(view)
         if self._landmarks is None:
             self._landmarks, self._look = Landmarks(view.raw[0]), look
         fix = self._landmarks.locate(view, self._fix.pose)
@@ -67,25 +67,25 @@ class ShotTracker:
             self._look = look
         since, pose = self._rest
         if now - since > NUDGE_REST and travel(pose, view.shape) > NUDGE:
-            log.camera_moves.append((min(self._moving_since, since), since))
+            log.add_camera_move(min(self._moving_since, since), since)
             self._start_shot(_Candidate(view))
         else:
             view.place(self._shot, fix.pose)
 
     def cut_to(self, view: View, log: RunLog) -> None:
         """Start a new shot with this view, whatever it shows."""
-        self.finish(view.frame.time, log)
-        log.cuts.append(view.frame.time)
+        self.finish(view.time, log)
+        log.add_cut(view.time)
         self._start_shot(_Candidate(view))
 
     def finish(self, now: float, log: RunLog) -> None:
         """Record the camera move that is under way, if any."""
         if self._absence is not None and self._absence.moved:
-            log.camera_moves.append((min(self._moving_since, self._absence.start), now))
+            log.add_camera_move(min(self._moving_since, self._absence.start), now)
         self._absence = None
 
     def _follow(self, fix: Fix, view: View) -> None:
-        now, shape = view.frame.time, view.shape
+        now, shape = view.time, view.shape
         distance = travel(fix.pose, shape)
         if distance < 1 or distance < travel(self._fix.pose, shape) - 0.5:
             self._moving_since = now
@@ -100,12 +100,12 @@ class ShotTracker:
         near = within_reach(fix, view)
         if absence is not None and absence.strayed:
             # Only a jolt comes straight back. Later, a row of like windows may pass for the view.
-            return near and fix.matched >= WELL_MATCHED and view.frame.time - absence.start < GRACE
+            return near and fix.matched >= WELL_MATCHED and view.time - absence.start < GRACE
         if fix.follows(self._fix):
             return near
         # Objects and dusk hide the landmarks one by one; a cut or a pan takes them all at once.
         gradual = self._fix.pose is None and self._fix.matched < WELL_MATCHED
-        recent = view.frame.time - self._recognised_at < LONGEST_COVER
+        recent = view.time - self._recognised_at < LONGEST_COVER
         return gradual and recent and self._absence is None
 
     def _search(self, view: View, fix: Fix, alike: bool, log: RunLog) -> None:
@@ -114,18 +114,16 @@ class ShotTracker:
         else:
             self._absence.add(view)
         absence = self._absence
-        absence.strayed |= (
-            alike and fix.matched >= WELL_MATCHED and absence.start == view.frame.time
-        )
-        brief = view.frame.time - absence.start < GRACE
+        absence.strayed |= alike and fix.matched >= WELL_MATCHED and absence.start == view.time
+        brief = view.time - absence.start < GRACE
         if alike and brief and len(absence.doubtful) < SETTLING_FRAMES[1]:
             view.place(self._shot, self._fix.pose, sure=False)
             absence.doubtful.append(view)
         if absence.candidate.ripe:
-            start = absence.candidate.views[0].frame.time
+            start = absence.candidate.views[0].time
             absence.moved |= travel(self._fix.pose, view.shape) > REACH / 2 * view.shape[1]
             if not absence.moved:
-                log.cuts.append(start)
+                log.add_cut(start)
             self.finish(start, log)
             self._start_shot(absence.candidate)
 
@@ -135,7 +133,7 @@ class ShotTracker:
             view.place(self._shot, pose)
         self._landmarks, self._look = candidate.landmarks, candidate.look
         self._fix = Fix(candidate.poses[-1], 1.0)
-        self._recognised_at = self._moving_since = candidate.views[0].frame.time
+        self._recognised_at = self._moving_since = candidate.views[0].time
         self._rest = self._moving_since, None
 
 
@@ -143,7 +141,7 @@ class _Absence:
     """The time since the shot's view was lost."""
 
     def __init__(self, first: View) -> None:
-        self.start = first.frame.time
+        self.start = first.time
         self.candidate = _Candidate(first)
         self.doubtful: list[View] = []
         self.strayed = False
@@ -154,7 +152,7 @@ class _Absence:
         if self.candidate.admit(view):
             return
         self.candidate = _Candidate(view)
-        if view.frame.time - self.start > GRACE and not self.moved:
+        if view.time - self.start > GRACE and not self.moved:
             self.moved = True
             for doubtful in self.doubtful:
                 doubtful.place(None, None)
@@ -171,7 +169,7 @@ class _Candidate:
 
     @property
     def ripe(self) -> bool:
-        held = self.views[-1].frame.time - self.views[0].frame.time
+        held = self.views[-1].time - self.views[0].time
         return len(self.views) >= SETTLING_FRAMES[held < SETTLING]
 
     def admit(self, view: View) -> bool:

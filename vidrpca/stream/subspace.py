@@ -22,4 +22,5 @@ class Subspace:
         return robust_fit(self._design, self._projection, samples, self._luma_rows, start)
 
     def render(self, light: Light) -> Array:
-        return np.dot(light.mix, self._components).reshape(self._shape)
+        # As fast as the BLAS here, and wakes none of its threads.
+        return np.einsum("k,kp->p", light.mix, self._components).reshape(self._shape)

@@ -24,7 +24,7 @@ def founding_views(held: Sequence[View], future: Iterable[Frame]) -> list[View]:
     for frame in future:
         if frame.time <= first.frame.time or len(views) == SURVEY_FRAMES:
             continue
-        view = View(frame, first.reducer)
+        view = View(frame, first.reducer, first.offset)
         fix = landmarks.locate(view)
         near = within_reach(fix, view)
         alike = fix.matched > CHANCE and near and look.allows(Look.of(view), landmarks)

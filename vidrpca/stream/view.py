@@ -11,7 +11,9 @@ from vidrpca.stream.reduction import Reducer, luma_rows
 class View:
     """Tracking and the light need only samples, so a whole picture is made on demand."""
 
-    def __init__(self, frame: Frame, reducer: Reducer) -> None:
+    def __init__(self, frame: Frame, reducer: Reducer, offset: float = 0.0) -> None:
+        self.offset, self.time = offset, frame.time + offset
+        """The model's clock runs on from one clip to the next, `offset` ahead of the clip's."""
         self.frame, self.shape, self.reducer = frame, reducer.shape, reducer
         self._compact = reducer.compact(frame.planes)
         self.luma = reducer.luma(self._compact)

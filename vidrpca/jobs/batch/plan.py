@@ -23,6 +23,8 @@ class Clip:
     """Nanoseconds."""
     key: str = ""
     """A digest of all that the results depend on."""
+    first_keys: tuple[str, ...] = ()
+    """What a record of format 1 would hold for the same results."""
 
     @property
     def stamp(self) -> str:
@@ -85,6 +87,8 @@ class Outcome:
     clip: Clip
     result: Result | None = None
     error: str = ""
+    workers: tuple[str, ...] = ()
+    """Those of a cluster on which it failed."""
 
     @property
     def status(self) -> Literal["ok", "damaged", "failed", "pending"]:
@@ -105,6 +109,7 @@ class Remark:
     """Something for the user to know."""
 
     text: str
+    is_warning: bool = False
 
 
 News = Outcome | Progress | Remark

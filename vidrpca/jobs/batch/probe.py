@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from vidrpca.errors import VidrpcaError
-from vidrpca.media.containers import open_file, video_stream
+from vidrpca.media.containers import open_file, pixels, video_streams
 
 
 def main(paths: list[Path]) -> None:
     for path in paths:
         with suppress(VidrpcaError, OSError), path.open("rb") as file, open_file(path, file) as box:
-            stream = video_stream(path.name, box)
-            print(stream.width * stream.height, flush=True)
+            print(max(map(pixels, video_streams(path.name, box))), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """What a batch stores, so that another run can carry on from it."""
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
@@ -9,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from vidrpca.errors import VidrpcaError
-from vidrpca.jobs.batch.plan import THUMBNAIL, Batch, Chain, Clip, Result
+from vidrpca.jobs.batch.plan import THUMBNAIL, Batch, Clip, Result
 from vidrpca.jobs.files import write_file
 
-FORMAT = 1
+MARK_FORMAT, RECORD_FORMAT = 1, 2
 MARK = ".vidrpca-batch.json"
 """In the output folder: says that the results under it are a batch's, and may be replaced."""
 RECORD = "record.json"
@@ -22,32 +21,19 @@ RECORD = "record.json"
 def claim(batch: Batch, names: Sequence[str]) -> None:
     """Make or take over the output folder, unless these names in it are someone else's."""
     mark, overwrite = batch.out / MARK, batch.template.overwrite
-    if _read(mark):
+    if _read(mark, MARK_FORMAT):
         return
     if mark.exists() and not overwrite:
-        raise VidrpcaError(f"{mark} is not in format {FORMAT}; use another folder, or --overwrite")
+        raise VidrpcaError(
+            f"{mark} is not in format {MARK_FORMAT}; use another folder, or --overwrite"
+        )
     for name in () if overwrite else names:
         if os.path.lexists(batch.out / name):
             raise VidrpcaError(f"{batch.out / name} exists; use another folder, or --overwrite")
     if batch.out.exists() and not batch.out.is_dir():
         raise VidrpcaError(f"{batch.out}: it exists and is not a folder")
     batch.out.mkdir(parents=True, exist_ok=True)
-    _write(mark, {})
-
-
-def keyed(batch: Batch, chains: list[Chain]) -> list[Chain]:
-    """Give each clip its key. It covers the clips before it, which shaped its background."""
-    job = batch.template
-    regions = [Path(name).read_bytes() if os.path.isfile(name) else name for name in job.roi]  # noqa: PTH113
-    settings = _digest(job.settings, job.reading, job.quality, regions)
-    keyed_chains = []
-    for chain in chains:
-        key, clips = settings, []
-        for clip in chain:
-            key = _digest(key, clip.stamp)
-            clips.append(replace(clip, key=key))
-        keyed_chains.append(clips)
-    return keyed_chains
+    _write(mark, MARK_FORMAT, {})
 
 
 def finished(batch: Batch, clip: Clip) -> Result | None:
@@ -60,7 +46,7 @@ def finished(batch: Batch, clip: Clip) -> Result | None:
 def begin(batch: Batch, clip: Clip) -> dict[str, int]:
     """Prepare the clip's folder, and return the earlier outputs that stay valid."""
     folder = batch.out / clip.name
-    old = _read(folder / RECORD)
+    old = _record(folder, clip)
     if old and not batch.template.overwrite:
         source = old.get("source")
         if source != str(clip.path) and old.get("stamp") != clip.stamp:
@@ -76,7 +62,7 @@ def begin(batch: Batch, clip: Clip) -> dict[str, int]:
 
 def save(batch: Batch, clip: Clip, result: Result) -> None:
     origin = {"source": str(clip.path), "stamp": clip.stamp, "key": clip.key}
-    _write(batch.out / clip.name / RECORD, origin | {"result": asdict(result)})
+    _write(batch.out / clip.name / RECORD, RECORD_FORMAT, origin | {"result": asdict(result)})
 
 
 def extent(path: Path) -> int | None:
@@ -90,7 +76,7 @@ def extent(path: Path) -> int | None:
 def _surviving(batch: Batch, clip: Clip) -> Result | None:
     """The stored result for this key, listing only the outputs that are as they were written."""
     folder = batch.out / clip.name
-    record = _read(folder / RECORD)
+    record = _record(folder, clip)
     if not record or record.get("key") != clip.key:
         return None
     result = Result(**record["result"])
@@ -98,18 +84,22 @@ def _surviving(batch: Batch, clip: Clip) -> Result | None:
     return replace(result, files=whole)
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+def _record(folder: Path, clip: Clip) -> dict[str, Any] | None:
+    """In the present format. Format 1 differs only in how its key was made."""
+    record = _read(folder / RECORD, 1, RECORD_FORMAT)
+    if record and record["format_version"] == 1:
+        return record | {"key": clip.key if record.get("key") in clip.first_keys else None}
+    return record
 
 
-def _read(path: Path) -> dict[str, Any] | None:
+def _read(path: Path, *formats: int) -> dict[str, Any] | None:
     """None for a file that is missing, damaged or in another format."""
     try:
         stored = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
-    return stored if isinstance(stored, dict) and stored.get("format_version") == FORMAT else None
+    return stored if isinstance(stored, dict) and stored.get("format_version") in formats else None
 
 
-def _write(path: Path, fields: dict[str, Any]) -> None:
-    write_file(path, json.dumps({"format_version": FORMAT} | fields).encode() + b"\n")
+def _write(path: Path, format: int, fields: dict[str, Any]) -> None:
+    write_file(path, json.dumps({"format_version": format} | fields).encode() + b"\n")

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidrpca.jobs.batch import records
+from vidrpca.jobs.batch.keys import keyed
 from vidrpca.jobs.batch.plan import Batch, Chain, Clip, News, Outcome, Progress, Remark
 from vidrpca.jobs.batch.search import find_clips
 from vidrpca.jobs.batch.summary import PAGE, TABLE, write_summary
-from vidrpca.jobs.roi import region_mask
+from vidrpca.jobs.roi import parse_regions, region_mask
 from vidrpca.media.pictures import MAX_SIDE
 
 
@@ -37,9 +38,9 @@ def run_batch(
     outcome and remark once. Both are called on any thread, but never on two at a time.
     """
     if regions := batch.template.roi:  # a mistake in them would fail every clip in turn
-        region_mask(regions, MAX_SIDE, MAX_SIDE, scale=1)
+        region_mask(parse_regions(regions), MAX_SIDE, MAX_SIDE, scale=1)
     found = find_clips(inputs, batch.out)
-    chains = records.keyed(batch, _chains(found.clips, batch.continuous))
+    chains = keyed(batch, _chains(found.clips, batch.continuous))
     records.claim(batch, [TABLE, PAGE, *(clip.name for clip in found.clips)])
     ledger = _Ledger(batch, [clip for chain in chains for clip in chain], progress, on_news)
     if found.passed_over:

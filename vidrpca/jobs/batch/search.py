@@ -13,13 +13,9 @@ from vidrpca.jobs.batch.plan import Clip
 from vidrpca.jobs.batch.records import MARK
 from vidrpca.media.addresses import is_address, redact
 from vidrpca.media.folder import natural_key
+from vidrpca.media.source import VIDEO_NAME
 from vidrpca.media.tree import walk
 
-VIDEO_NAME = re.compile(
-    r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|ps|vob|flv|wmv|asf|3gp|ogv|mxf|dv|y4m"
-    r"|h?26[45]|hevc|mjpe?g|dav)",
-    re.IGNORECASE | re.DOTALL,
-)
 WILDCARD = re.compile(r"[*?[]")
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import quote
 
 from vidrpca.jobs.batch.plan import THUMBNAIL, Clip, Outcome, Result
-from vidrpca.jobs.files import as_path_cell, write_file, write_table
+from vidrpca.jobs.files import as_path_cell, relative_or_absolute, write_file, write_table
 
 TABLE, PAGE = "summary.csv", "index.html"
-COLUMNS = ("path", "status", "duration", "activity", "events", "error")
+COLUMNS = ("path", "status", "duration", "activity", "events", "error", "warnings")
 PLAYED = (".mp4", ".mov", ".mkv", ".webm")
 VIEWS = ("foreground", "preview", "input", "background", "denoised")
 """The page plays the first of these that a clip has."""
@@ -31,7 +31,8 @@ def _row(outcome: Outcome) -> tuple[object, ...]:
     if result := outcome.result:
         figures = (result.duration, round(result.activity, 4), len(result.events))
     error = "" if outcome.status == "ok" else _message(outcome)
-    return as_path_cell(outcome.clip.name), outcome.status, *figures, error
+    warnings = _message(outcome) if outcome.result else ""
+    return as_path_cell(outcome.clip.name), outcome.status, *figures, error, warnings
 
 
 def _message(outcome: Outcome) -> str:
@@ -56,12 +57,13 @@ def _entry(out: Path, outcome: Outcome) -> dict[str, Any]:
 
 def _views(out: Path, clip: Clip, result: Result) -> list[dict[str, Any]]:
     """The videos that the page can play. `start` is the input's time at the first frame."""
-    paths = {Path(f).stem: f"{clip.name}/{f}" for f in result.files if f.endswith(PLAYED)}
-    paths["input"] = os.path.relpath(clip.path, out)
+    urls = {Path(f).stem: _url(f"{clip.name}/{f}") for f in result.files if f.endswith(PLAYED)}
+    way = relative_or_absolute(clip.path, out)
+    urls["input"] = clip.path.as_uri() if Path(way).is_absolute() else _url(way)
     return [
-        {"name": view, "url": _url(paths[view]), "start": 0 if view == "input" else result.start}
+        {"name": view, "url": urls[view], "start": 0 if view == "input" else result.start}
         for view in VIEWS
-        if view in paths
+        if view in urls
     ]
 
 

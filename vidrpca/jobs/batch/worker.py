@@ -3,14 +3,19 @@
 import os
 import pickle
 import threading
+from pathlib import Path
 from queue import SimpleQueue
 
-from vidrpca.jobs.batch.plan import Batch, Chain, News
+from vidrpca.jobs.batch.plan import Batch, Chain, News, Remark
+from vidrpca.program import as_program
 
 
 def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the replies
+    # On Windows, loading NumPy or SciPy waits for ever while standard input is being read.
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     orders: SimpleQueue[tuple[Batch, Chain]] = SimpleQueue()
     sending = threading.Lock()
 
@@ -31,11 +36,12 @@ def main() -> None:
                 os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    from vidrpca.jobs.batch.chain import split_chain
-
     try:
-        while True:
-            split_chain(*orders.get(), tell)
+        with as_program(lambda text: tell(Remark(text))):
+            from vidrpca.jobs.batch.chain import split_chain
+
+            while True:
+                split_chain(*orders.get(), tell)
     except BaseException:
         import traceback
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from vidrpca.blas import limited_blas
 from vidrpca.errors import VidrpcaError, explain
 from vidrpca.frames import Array
 from vidrpca.jobs.faces.lighting import STRANGE, FacesJob, portrait, remove_shadows, strangeness
@@ -21,6 +21,7 @@ from vidrpca.machine import available_cores, available_memory
 from vidrpca.media.contact_sheet import contact_sheet
 from vidrpca.media.faces import Faces, read_faces
 from vidrpca.media.folder import read_header
+from vidrpca.solvers import warn_unless_converged
 
 BYTES_A_SAMPLE = 48
 """The peak memory of two solves, for each entry of the matrix."""
@@ -56,7 +57,7 @@ def run_subjects(
     if not 1 < cores <= len(subjects) or cores * _most_bytes(subjects) > available_memory():
         yield from map(attempt, subjects)
         return
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
+    with limited_blas(1, rescan=True), ThreadPoolExecutor(cores) as pool:
         yield from pool.map(attempt, subjects)
 
 
@@ -65,8 +66,8 @@ def _most_bytes(subjects: dict[Path, list[Path]]) -> float:
     most = 0
     for paths in subjects.values():
         with suppress(VidrpcaError):
-            size, colour = read_header(paths[len(paths) // 2]) or ((0, 0), False)
-            most = max(most, len(paths) * math.prod(size) * (3 if colour else 1))
+            if header := read_header(paths[len(paths) // 2]):
+                most = max(most, len(paths) * math.prod(header.size) * (3 if header.colour else 1))
     return most * BYTES_A_SAMPLE
 
 
@@ -77,7 +78,7 @@ def _run(faces: Faces, out: Path, job: FacesJob) -> list[tuple[Path, float]]:
     targets += [out / SHEET, out / PORTRAIT]
     table = [out / OUTLIERS] if job.method == "outlier-pursuit" else []
     _prepare(targets + table, faces.paths, job.overwrite)
-    result = remove_shadows(faces.matrix, job)
+    result = warn_unless_converged(remove_shadows(faces.matrix, job))
     before, after = _images(faces.matrix, faces), _images(result.low_rank, faces)
     removed = [cv2.absdiff(*pair) for pair in zip(before, after, strict=True)]
     overviews = contact_sheet(before, after, faces.white), portrait(after, faces.white)
