@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
-from scripts import awkward
+from tests.support import awkward
 from vidrpca.cli.console import COMPILING
 from vidrpca.cli.main import main
 

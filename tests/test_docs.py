@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.scenes.faces import photographs, write_subject
+from tests.support.scenes.portraits import photographs, write_subject
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)

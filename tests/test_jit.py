@@ -6,7 +6,7 @@ import sys
 KERNEL = """
 import sys
 from borrowed import part
-from vidrpca.jit import kernel
+from vidrpca.core.jit import kernel
 
 @kernel
 def scaled(x):
@@ -15,7 +15,7 @@ def scaled(x):
 print(scaled(1.0), len(scaled.stats.cache_hits), "numba.np.linalg" in sys.modules)
 """
 BORROWED = """
-from vidrpca.jit import inlined
+from vidrpca.core.jit import inlined
 FACTOR = {}
 
 @inlined

@@ -6,13 +6,12 @@ Each name is imported when it is first used, so that the command line starts qui
 import importlib
 from typing import TYPE_CHECKING
 
-from vidrpca.errors import VidrpcaError
-from vidrpca.kernel_cache import ensure_kernel_cache
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
-    from vidrpca.jobs.api import SeparatedFrame, separate
-    from vidrpca.jobs.subtractor import Subtractor
-    from vidrpca.media.faces import load_faces
+    from vidrpca.api import SeparatedFrame, separate
+    from vidrpca.faces.loader import load_faces
     from vidrpca.solvers import (
         ConvergenceWarning,
         Decomposition,
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
         sqrt_pcp,
         stable_pcp,
     )
+    from vidrpca.subtractor import Subtractor
 
 __version__ = "0.2.0"
 
@@ -39,10 +39,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "SeparatedFrame": "jobs.api",
-    "separate": "jobs.api",
-    "Subtractor": "jobs.subtractor",
-    "load_faces": "media.faces",
+    "SeparatedFrame": "api",
+    "separate": "api",
+    "Subtractor": "subtractor",
+    "load_faces": "faces.loader",
 }
 
 ensure_kernel_cache()

@@ -15,11 +15,11 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from vidrpca.frames import Planes
-from vidrpca.media.options import X264_CRF, X264_PARAMS, X264_PRESET
-from vidrpca.media.sources import open_source
-from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
+from vidrpca.core.frames import Planes
+from vidrpca.core.options import X264_CRF, X264_PARAMS, X264_PRESET
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
+from vidrpca.media.read.opening import open_source
 from vidrpca.stream.separator import Separator
 
 

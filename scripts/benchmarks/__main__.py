@@ -13,10 +13,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+PREFIX = "bench_"
+
 
 def main(argv: list[str]) -> int:
     modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-    known = [module.name for module in modules if not module.ispkg and module.name[0] != "_"]
+    known = [
+        module.name.removeprefix(PREFIX) for module in modules if module.name.startswith(PREFIX)
+    ]
     parser = argparse.ArgumentParser(
         "python -m scripts.benchmarks",
         description=__doc__,
@@ -32,7 +36,7 @@ def main(argv: list[str]) -> int:
     failed = False
     for name, *options in sections:
         print(f"\n## {name}\n", flush=True)
-        command = [sys.executable, "-m", f"scripts.benchmarks.{name}", args.data, *options]
+        command = [sys.executable, "-m", f"scripts.benchmarks.{PREFIX}{name}", args.data, *options]
         failed |= subprocess.run(command).returncode != 0
     return int(failed)
 

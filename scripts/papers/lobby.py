@@ -1,8 +1,8 @@
 """Errors of L and S on 250 frames of a lobby whose lamps switch, under added noise."""
 
-from scripts.papers import report
-from scripts.papers.faces import errors
-from scripts.papers.problems import luma
+from scripts.papers import presentation as report
+from scripts.papers.yale import errors
+from tests.support.planted import luma
 
 SIGMAS = (0, 30, 60, 90, 120)
 FIRST_FRAME = 300  # the lamps switch within the 250 frames from here

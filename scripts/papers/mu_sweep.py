@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scripts.papers import report
-from scripts.papers.problems import noise, planted
+from scripts.papers import presentation as report
+from tests.support.planted import noise, planted
 from vidrpca.solvers import sqrt_pcp
 
 FACTORS = (0.5, 0.6, 0.65, 0.5**0.5, 0.75, 0.8, 0.9, 1.0)

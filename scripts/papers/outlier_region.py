@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scripts.papers import report
-from scripts.papers.problems import with_outlier_columns
+from scripts.papers import presentation as report
+from tests.support.planted import with_outlier_columns
 from vidrpca.solvers import outlier_pursuit
 
 SIDE = 200

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scripts.papers import report
-from scripts.papers.problems import NOISES, noise, planted
+from scripts.papers import presentation as report
+from tests.support.planted import NOISES, noise, planted
 from vidrpca.solvers import sqrt_pcp, stable_pcp
 
 SIGMAS = (0.0, 0.003, 0.006, 0.009, 0.012, 0.015)

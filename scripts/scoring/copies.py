@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from scripts.benchmarks.common.inputs import cached, decoded
-from scripts.scoring.scores import grey_frames
-from vidrpca.frames import Array
+from tests.support.scores import grey_frames
+from vidrpca.core.frames import Array
 
 FPS = 25
 

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from vidrpca.frames import Array
-from vidrpca.runlog import WindowRecord
+from vidrpca.core.frames import Array
+from vidrpca.core.runlog import WindowRecord
 
 
 def _constant_basis(_: Any, matrix: Array, __: Array, first: int) -> tuple[Array, WindowRecord]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.scenes import Scene, Walker
+from tests.support.scenes import Scene, Walker
 
 SIZE, FPS, SECONDS = (160, 90), 10, 6
 CASTS = {

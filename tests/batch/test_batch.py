@@ -17,12 +17,12 @@ import numpy as np
 import psutil
 import pytest
 
-from scripts.benchmarks.common.processes import contents, finished_clips, wait_for
-from scripts.scenes import Scene, Walker, write_video
-from vidrpca.jobs.batch import local
-from vidrpca.jobs.batch.plan import Batch
-from vidrpca.jobs.batch.records import MARK
-from vidrpca.jobs.batch.search import find_clips
+from tests.support.processes import contents, finished_clips, wait_for
+from tests.support.scenes import Scene, Walker, write_video
+from vidrpca.batch.plan import Batch
+from vidrpca.batch.records import MARK
+from vidrpca.batch.search import find_clips
+from vidrpca.batch.workers import local
 
 CRASH_ON_POISON = """
 import os, sys

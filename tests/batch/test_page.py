@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from vidrpca.jobs.batch.plan import Clip, Outcome, Result
-from vidrpca.jobs.batch.summary import write_summary
+from vidrpca.batch.plan import Clip, Outcome, Result
+from vidrpca.batch.summary import write_summary
 
 MARKUP = "<!--<script><img src=x onerror=document.title='ran'> & #1? 100%.mp4"
 FORMULA = '=SUM(1,2) "é".mp4'

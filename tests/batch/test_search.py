@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidrpca import VidrpcaError
-from vidrpca.jobs.batch.records import MARK
-from vidrpca.jobs.batch.search import find_clips
+from vidrpca.batch.records import MARK
+from vidrpca.batch.search import find_clips
 
 
 def touch(root, *names):

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 import vidrpca
-from scripts import awkward
-from tests.cli.watching import error, play
+from tests.support import awkward
+from tests.support.watching import error, play
 
 with tempfile.TemporaryDirectory() as scratch:
     CASES = awkward.write_cases(Path(scratch))

@@ -15,9 +15,9 @@ import tifffile
 from PIL import Image
 
 import vidrpca
-from scripts import awkward
-from tests.cli.watching import error, play
-from vidrpca.media.sources import open_source
+from tests.support import awkward
+from tests.support.watching import error, play
+from vidrpca.media.read.opening import open_source
 
 BACKGROUND, MASKS, SCENE = awkward.make_scene()
 VISIT = [BACKGROUND] * 20 + SCENE[10:20] + [BACKGROUND] * 18

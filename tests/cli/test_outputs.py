@@ -10,10 +10,10 @@ import tifffile
 from PIL import Image
 
 import vidrpca
-from scripts import awkward
-from tests.cli.watching import error, play
-from vidrpca.blas import blas_threads
-from vidrpca.solvers.device import Cpu
+from tests.support import awkward
+from tests.support.watching import error, play
+from vidrpca.core.blas import blas_threads
+from vidrpca.solvers.devices.cpu import Cpu
 
 BACKGROUND, MASKS, SCENE = awkward.make_scene()
 

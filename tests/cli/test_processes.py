@@ -11,8 +11,8 @@ from subprocess import PIPE
 import numpy as np
 import pytest
 
-from scripts import awkward
-from tests.cli.watching import (
+from tests.support import awkward
+from tests.support.watching import (
     PATIENCE,
     PROGRAM,
     ending,

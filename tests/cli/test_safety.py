@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from tests.cli.watching import play
-from vidrpca.machine import available_cores, available_memory
-from vidrpca.media.writers.video import VideoWriter
+from tests.support.watching import play
+from vidrpca.core.machine import available_cores, available_memory
+from vidrpca.media.write.encoding import VideoWriter
 
 
 def snapshot(folder):
@@ -77,7 +77,7 @@ def test_refusal_changes_nothing(arguments, cause, cli, folder):
 
 
 def test_an_exact_window_that_does_not_fit_is_refused(cli, folder, monkeypatch):
-    monkeypatch.setattr("vidrpca.solvers.device.Cpu.free_bytes", lambda self: 5e6)
+    monkeypatch.setattr("vidrpca.solvers.devices.cpu.Cpu.free_bytes", lambda self: 5e6)
     before = snapshot(folder)
     assert cli("in.mp4", "--exact").refused("does not fit")
     assert snapshot(folder) == before
@@ -116,7 +116,7 @@ def test_a_failing_writer_harms_no_earlier_output(step, threads, cli, folder, mo
 
 
 @pytest.mark.parametrize(
-    "step", ["media.conform.Conformer.planes", "stream.separator.Separator.run"]
+    "step", ["media.read.video.conform.Conformer.planes", "stream.separator.Separator.run"]
 )
 def test_an_error_on_any_thread_is_one_line(step, cli, folder, monkeypatch):
     monkeypatch.setattr(f"vidrpca.{step}", lambda *arguments: 1 / 0)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from scripts.scenes.faces import photographs, write_subject
+from tests.support.scenes.portraits import photographs, write_subject
 from vidrpca.cli.main import main
 
 

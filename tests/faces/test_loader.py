@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from vidrpca import VidrpcaError, load_faces
-from vidrpca.media import faces as loader
+from vidrpca.faces import loader
 
 SHAPE = (12, 10)
 

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidrpca.errors import VidrpcaError
+from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.addresses import redact
-from vidrpca.media.conform import plane_views
-from vidrpca.media.live import MAX_LAG, PATIENCE, LagGuard
-from vidrpca.media.pictures import ColourTags, PictureFormat, to_picture
-from vidrpca.media.timeline import LONGEST_GAP, Timeline
-from vidrpca.media.writers.staging import StagedFile
+from vidrpca.media.formats import ColourTags, PictureFormat, to_picture
+from vidrpca.media.planes import plane_views
+from vidrpca.media.read.live.live_source import MAX_LAG, PATIENCE, LagGuard
+from vidrpca.media.read.video.timeline import LONGEST_GAP, Timeline
+from vidrpca.outputs.staging import StagedFile
 
 
 @given(st.lists(st.none() | st.integers(-(2**62), 2**62) | st.integers(0, 500), min_size=1))

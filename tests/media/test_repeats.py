@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scripts import awkward
-from vidrpca.frames import Frame
-from vidrpca.media.pictures import PictureFormat
-from vidrpca.media.writers.base import Track
-from vidrpca.media.writers.video import VideoWriter
+from tests.support import awkward
+from vidrpca.core.frames import Frame
+from vidrpca.media.formats import PictureFormat
+from vidrpca.media.write.encoding import VideoWriter
+from vidrpca.media.write.track import Track
 
 SCENE = awkward.make_scene()[2]
 STEP = Fraction(1, 25)

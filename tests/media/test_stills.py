@@ -8,9 +8,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from vidrpca.errors import VidrpcaError
-from vidrpca.media.pictures import to_picture
-from vidrpca.media.sources import open_source
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.media.formats import to_picture
+from vidrpca.media.read.opening import open_source
 
 DEEP = np.random.default_rng(0).integers(7000, 8000, (6, 20, 30, 3), dtype=np.uint16)
 GREY = np.ascontiguousarray(DEEP[..., 0])

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import vidrpca
-from scripts import awkward
-from tests.cli.watching import play
-from vidrpca.media.pictures import to_picture
-from vidrpca.media.sources import open_source
+from tests.support import awkward
+from tests.support.watching import play
+from vidrpca.media.formats import to_picture
+from vidrpca.media.read.opening import open_source
 
 STACK = np.random.default_rng(0).integers(100, 4000, (9, 2, 20, 30), dtype=np.uint16)
 """TCYX."""

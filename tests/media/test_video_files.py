@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scripts import awkward
-from scripts.benchmarks.corruptions import spoil
-from vidrpca.errors import VidrpcaError
-from vidrpca.media.containers import open_stream
-from vidrpca.media.pictures import to_picture
-from vidrpca.media.sources import open_source
+from tests.support import awkward
+from tests.support.awkward import spoil
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.media.formats import to_picture
+from vidrpca.media.read.opening import open_source
+from vidrpca.media.read.video.containers import open_stream
 
 BACKGROUND, _, SCENE = awkward.make_scene()
 

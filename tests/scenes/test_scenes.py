@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from scripts import scenes
-from scripts.scenes import Car, Scene, Walker
+from tests.support import scenes
+from tests.support.scenes import Car, Scene, Walker
 
 EFFECTS = [
     scenes.Lamps(1, part=(0.1, 0.5)),

@@ -2,8 +2,9 @@ import functools
 
 import pytest
 
-from vidrpca.errors import VidrpcaError
-from vidrpca.solvers import open_device, solve
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.solvers import solve
+from vidrpca.solvers.devices.choice import open_device
 
 MODELS = {
     "sqrt": ("sqrt-pcp", {}),

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from vidrpca.errors import VidrpcaError
+from vidrpca.core.errors import VidrpcaError
 from vidrpca.solvers import outlier_pursuit, pcp, solve, sqrt_pcp, stable_pcp
 
 MATRIX = np.random.default_rng(0).random((16, 4))

@@ -5,11 +5,12 @@ import re
 import numpy as np
 import pytest
 
-from vidrpca.errors import VidrpcaError
-from vidrpca.frames import Frame, Layout
-from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
-from vidrpca.solvers import open_device, sqrt_pcp
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Frame, Layout
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
+from vidrpca.solvers import sqrt_pcp
+from vidrpca.solvers.devices.choice import open_device
 from vidrpca.stream.exact import exact_splits
 
 PICTURES = ("background", "foreground", "denoised")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scripts.papers import duality
-from scripts.papers.problems import planted
+from tests.support import duality
+from tests.support.planted import planted
 from vidrpca.solvers import ConvergenceWarning
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from scripts.papers.problems import noise, planted, relative_error, with_outlier_columns
+from tests.support.planted import noise, planted, relative_error, with_outlier_columns
 from vidrpca.solvers import outlier_pursuit, pcp, solve, sqrt_pcp, stable_pcp
 
 

@@ -8,20 +8,20 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import vidrpca
-from scripts.scenes import Car, Scene
+from tests.support.scenes import Car, Scene
+from vidrpca.background.lowrank.lift import lift
+from vidrpca.background.lowrank.subspace_fit import robust_fit
+from vidrpca.background.selection.ghosts import judge
+from vidrpca.camera.registration import Landmarks
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Box, Frame, Layout, Split
+from vidrpca.core.settings import Settings
 from vidrpca.detect.events import Event, EventFinder
-from vidrpca.detect.labelling import LARGEST_HOLE, solid_regions
 from vidrpca.detect.outline import LEAST_COVER, trimmed
-from vidrpca.detect.pictures import distance, halved_picture
-from vidrpca.errors import VidrpcaError
-from vidrpca.frames import Box, Frame, Layout, Split
-from vidrpca.settings import Settings
-from vidrpca.stream.ghosts import judge
-from vidrpca.stream.lift import lift
-from vidrpca.stream.light import robust_fit
-from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.registration import Landmarks
-from vidrpca.stream.view import View
+from vidrpca.imaging.analysis_frame import View
+from vidrpca.imaging.downscaling import Reducer
+from vidrpca.imaging.filters import distance, halved_picture
+from vidrpca.imaging.labelling import LARGEST_HOLE, solid_regions
 
 RGB = Layout("rgb", (0,), 255)
 seeds = st.integers(0, 2**16)

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import vidrpca
-from scripts import scenes
-from scripts.scenes import Car, Scene, Walker
-from tests.stream.filming import film
-from vidrpca.media.sources import open_source
-from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
+from tests.support import scenes
+from tests.support.filming import film
+from tests.support.scenes import Car, Scene, Walker
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
+from vidrpca.media.read.opening import open_source
 from vidrpca.stream.separator import Separator
 
 STREET = Scene(fps=10, seconds=10, actors=scenes.passers_by(-2, 12, 2, 3))

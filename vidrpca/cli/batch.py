@@ -7,13 +7,13 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from vidrpca.cli import options
+from vidrpca.batch.plan import FORMATS, PICTURES, Batch, Outcome, Remark
+from vidrpca.cli import arguments
 from vidrpca.cli.console import Stop, say
 from vidrpca.cli.progress import ProgressBar
-from vidrpca.jobs.batch.plan import FORMATS, PICTURES, Batch, Outcome, Remark
-from vidrpca.jobs.job import VideoJob
-from vidrpca.media.options import Quality, ReadOptions
-from vidrpca.settings import Settings
+from vidrpca.core.job import VideoJob
+from vidrpca.core.options import Quality, ReadOptions
+from vidrpca.core.settings import Settings
 
 DESCRIPTION = """\
 Split many clips. Each gets a folder under DIR, in a mirror of the input tree.
@@ -31,7 +31,7 @@ KINDS = (*PICTURES, "report")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = options.Parser(
+    parser = arguments.Parser(
         prog="vidrpca batch",
         usage="vidrpca batch INPUT... --out DIR [options]",
         description=DESCRIPTION,
@@ -46,13 +46,13 @@ def build_parser() -> argparse.ArgumentParser:
         help="each folder is one camera's recording: carry the background from clip to clip",
     )
     add("--live", action="store_true", help="use only the past, as for a camera")
-    add("--delay", type=options.seconds, metavar="TIME", help="how far --live may look ahead")
+    add("--delay", type=arguments.seconds, metavar="TIME", help="how far --live may look ahead")
     _add_output_options(parser)
     _add_worker_options(parser)
-    options.add_reading_options(parser)
-    options.add_object_options(parser)
-    options.add_solver_options(parser)
-    options.add_encoder_options(parser)
+    arguments.add_reading_options(parser)
+    arguments.add_object_options(parser)
+    arguments.add_solver_options(parser)
+    arguments.add_encoder_options(parser)
     return parser
 
 
@@ -87,7 +87,7 @@ def _add_worker_options(parser: argparse.ArgumentParser) -> None:
     place = group.add_mutually_exclusive_group()
     place.add_argument(
         "--jobs",
-        type=options.count,
+        type=arguments.count,
         metavar="N",
         help="clips at a time (default: what the cores and memory allow)",
     )
@@ -96,7 +96,7 @@ def _add_worker_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--threads",
-        type=options.count,
+        type=arguments.count,
         metavar="N",
         help="cores for each clip (default: an equal share; 1 on a cluster)",
     )
@@ -113,9 +113,9 @@ def _kinds(text: str) -> tuple[str, ...]:
 def batch_from(args: argparse.Namespace) -> Batch:
     template = VideoJob(
         "",
-        settings=options.from_args(Settings, args),
-        reading=options.from_args(ReadOptions, args),
-        quality=options.from_args(Quality, args),
+        settings=arguments.from_args(Settings, args),
+        reading=arguments.from_args(ReadOptions, args),
+        quality=arguments.from_args(Quality, args),
         # A cluster's workers have other working folders.
         roi=tuple(os.path.realpath(r) if os.path.lexists(r) else r for r in args.roi),
         overwrite=args.overwrite,
@@ -128,8 +128,8 @@ def main(argv: list[str]) -> int:
     args = build_parser().parse_intermixed_args(argv)
     batch, stop, started = batch_from(args), Stop(), time.perf_counter()
     with stop.on_signals(), closing(ProgressBar(args.quiet, "clips")) as bar:
-        from vidrpca.jobs.batch.run import run_batch
-        from vidrpca.jobs.batch.summary import PAGE
+        from vidrpca.batch.coordinator import run_batch
+        from vidrpca.batch.summary import PAGE
 
         def on_news(news: Outcome | Remark) -> None:
             if isinstance(news, Remark):

@@ -6,11 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
-from vidrpca.cli import options
+from vidrpca.cli import arguments
 from vidrpca.cli.console import COMPILING, say
 from vidrpca.cli.progress import ProgressBar
-from vidrpca.errors import VidrpcaError
-from vidrpca.settings import Method, Settings
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.settings import Method, Settings
 
 DESCRIPTION = """\
 Remove cast shadows and highlights from aligned photos of one face under many
@@ -25,7 +25,7 @@ examples:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = options.Parser(
+    parser = arguments.Parser(
         prog="vidrpca faces",
         usage="vidrpca faces DIR --out DIR [options]",
         description=DESCRIPTION,
@@ -40,8 +40,10 @@ def build_parser() -> argparse.ArgumentParser:
         default=Settings.method,
         help="the model (default %(default)s); outlier-pursuit names the images that do not belong",
     )
-    add("--sigma", type=options.non_negative, help="stable-pcp's noise level (default: estimated)")
-    add("--tol", type=options.positive, metavar="GAP", help="relative duality gap to stop at")
+    add(
+        "--sigma", type=arguments.non_negative, help="stable-pcp's noise level (default: estimated)"
+    )
+    add("--tol", type=arguments.positive, metavar="GAP", help="relative duality gap to stop at")
     add("--overwrite", action="store_true", help="replace existing outputs")
     add("-q", "--quiet", action="store_true", help="print only warnings, errors and outliers")
     return parser
@@ -49,10 +51,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str]) -> int:
     args, started = build_parser().parse_args(argv), time.perf_counter()
-    from vidrpca.jobs.faces.lighting import TOL, FacesJob
-    from vidrpca.jobs.faces.run import run_subjects
+    from vidrpca.faces.lighting import TOL, FacesJob
+    from vidrpca.faces.loader import find_subjects
+    from vidrpca.faces.subjects import run_subjects
     from vidrpca.jobs.runtime import on_first_compile
-    from vidrpca.media.faces import find_subjects
 
     if args.out.resolve() == args.folder.resolve():
         raise VidrpcaError(f"{args.out} is the input; name another folder, which may be inside it")

@@ -7,8 +7,8 @@ import signal
 import sys
 
 from vidrpca.cli.console import say
-from vidrpca.errors import explain
-from vidrpca.program import as_program
+from vidrpca.core.errors import explain
+from vidrpca.core.program import as_program
 
 COMMANDS = ("batch", "faces")
 

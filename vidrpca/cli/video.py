@@ -7,13 +7,13 @@ from contextlib import closing
 from pathlib import Path
 
 from vidrpca import __version__
-from vidrpca.cli import options
+from vidrpca.cli import arguments
 from vidrpca.cli.console import COMPILING, Stop, say
 from vidrpca.cli.progress import ProgressBar
-from vidrpca.jobs.job import Outputs, Summary, VideoJob
+from vidrpca.core.job import Outputs, Summary, VideoJob
+from vidrpca.core.options import Quality, ReadOptions
+from vidrpca.core.settings import Settings
 from vidrpca.media.addresses import PIPE, is_address, redact
-from vidrpca.media.options import Quality, ReadOptions
-from vidrpca.settings import Settings
 
 DESCRIPTION = """\
 Split a fixed camera's video into background and foreground by robust PCA.
@@ -40,7 +40,7 @@ unrounded values (.npy), a folder of PNGs (no extension), or - for a pipe."""
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = options.Parser(
+    parser = arguments.Parser(
         prog="vidrpca",
         usage="vidrpca INPUT [--out BG FG] [options]",
         description=DESCRIPTION,
@@ -55,13 +55,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--version", action="version", version=f"vidrpca {__version__}")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
-    add("--threads", type=options.count, metavar="N", help="cores to use (default: all)")
+    add("--threads", type=arguments.count, metavar="N", help="cores to use (default: all)")
     _add_output_options(parser)
-    options.add_reading_options(parser)
-    options.add_object_options(parser)
+    arguments.add_reading_options(parser)
+    arguments.add_object_options(parser)
     _add_live_options(parser)
-    options.add_solver_options(parser)
-    options.add_encoder_options(parser)
+    arguments.add_solver_options(parser)
+    arguments.add_encoder_options(parser)
     return parser
 
 
@@ -82,14 +82,16 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
     add("--live", action="store_true", help="use only the past on a file too")
     add(
         "--delay",
-        type=options.seconds,
+        type=arguments.seconds,
         metavar="TIME",
         help=f"the longest that a frame is held back (default {Settings.delay:g})",
     )
-    add("--segment", type=options.seconds, metavar="TIME", help="start new files at this interval")
+    add(
+        "--segment", type=arguments.seconds, metavar="TIME", help="start new files at this interval"
+    )
     add(
         "--timeout",
-        type=options.seconds,
+        type=arguments.seconds,
         metavar="TIME",
         help=f"give up on a silent connection after this long (default {ReadOptions.timeout:g})",
     )
@@ -109,9 +111,9 @@ def job_from(args: argparse.Namespace) -> VideoJob:
     return VideoJob(
         args.input,
         outputs,
-        options.from_args(Settings, args),
-        options.from_args(ReadOptions, args),
-        options.from_args(Quality, args),
+        arguments.from_args(Settings, args),
+        arguments.from_args(ReadOptions, args),
+        arguments.from_args(Quality, args),
         roi=tuple(args.roi),
         overwrite=args.overwrite,
         segment=args.segment,
@@ -134,7 +136,7 @@ def main(argv: list[str]) -> int:
     if not job.settings.exact:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
     with stop.on_signals(), closing(ProgressBar(args.quiet)) as bar:
-        from vidrpca.jobs.video import Stopped, run_video
+        from vidrpca.jobs.run import Stopped, run_video
 
         try:
             summary = run_video(

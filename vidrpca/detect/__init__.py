@@ -1,1 +1,1 @@
-"""Residuals in; masks, boxes and events out."""
+"""From a frame and its background to masks, boxes and events."""

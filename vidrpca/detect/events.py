@@ -1,9 +1,9 @@
 """Stretches of activity, gathered from each frame's boxes."""
 
 from dataclasses import dataclass, replace
-from operator import add
 
-from vidrpca.frames import Box, Split
+from vidrpca.core.frames import Box, Split
+from vidrpca.imaging.boxes import enclosing
 
 LONGEST_PAUSE = 2.0
 """Seconds without objects after which an event is over."""
@@ -18,13 +18,6 @@ class Event:
     first_frame: int
     last_frame: int
     box: Box
-
-
-def enclosing(*boxes: Box) -> Box:
-    lefts, tops, widths, heights = zip(*boxes, strict=True)
-    left, top = min(lefts), min(tops)
-    right, bottom = max(map(add, lefts, widths)), max(map(add, tops, heights))
-    return Box(left, top, right - left, bottom - top)
 
 
 class EventFinder:

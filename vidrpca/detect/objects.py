@@ -8,14 +8,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.detect.labelling import solid_regions
+from vidrpca.background.selection.changes import SWAY, is_sway
+from vidrpca.background.statistics import Expectation
+from vidrpca.core.frames import Array, Box
+from vidrpca.core.jit import brief
+from vidrpca.core.settings import Settings
 from vidrpca.detect.outline import trimmed
-from vidrpca.detect.pictures import stretched
-from vidrpca.detect.regions import SWAY, inside, is_sway
-from vidrpca.detect.tolerances import Expectation
-from vidrpca.frames import Array, Box
-from vidrpca.jit import brief
-from vidrpca.settings import Settings
+from vidrpca.imaging.boxes import inside
+from vidrpca.imaging.filters import stretched
+from vidrpca.imaging.labelling import solid_regions
 
 CLEAR = 0.8
 """The evidence that some pixel of a new object must reach."""

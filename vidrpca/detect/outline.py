@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import pixel_distance, stretched
-from vidrpca.detect.regions import inside
-from vidrpca.frames import Array, Box
-from vidrpca.jit import NEXT, brief
+from vidrpca.core.frames import Array, Box
+from vidrpca.core.jit import NEXT, brief
+from vidrpca.imaging.boxes import inside, scaled_box
+from vidrpca.imaging.filters import pixel_distance, stretched
 
 LEAST_COVER = np.float32(0.48)
 """The share of its neighbours' difference that a pixel on an outline must have."""
@@ -19,16 +19,6 @@ def trimmed(mask: Array, boxes: Sequence[Box], picture: Array, background: Array
     result = mask.copy()
     _trim(mask, np.array(boxes), picture, background, result)
     return result
-
-
-def scaled_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
-    """A box of a plane of shape `old`, in a plane of shape `new`, rounded outwards."""
-    if old == new:
-        return box
-    left, top = box.x * new[1] // old[1], box.y * new[0] // old[0]
-    right = -(-(box.x + box.width) * new[1] // old[1])
-    bottom = -(-(box.y + box.height) * new[0] // old[0])
-    return Box(left, top, right - left, bottom - top)
 
 
 def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> Array:

@@ -5,9 +5,9 @@ A run is a row of an unsigned array: top, bottom, left and right. Runs are in re
 
 import numpy as np
 
+from vidrpca.core.frames import Array
+from vidrpca.core.jit import Scalar, brief
 from vidrpca.detect.tolerances import colour_tolerance, luma_tolerance
-from vidrpca.frames import Array
-from vidrpca.jit import Scalar, brief
 
 TILE = 8
 

@@ -1,1 +1,1 @@
-"""One video, a batch, a folder of faces: wires the layers together."""
+"""One video's run: the pipeline and its threads."""

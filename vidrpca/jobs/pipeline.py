@@ -5,12 +5,12 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from vidrpca.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Layer, Split
+from vidrpca.core.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Layer, Split
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.jobs.roi import Region, region_mask
 from vidrpca.jobs.threads import Channel, Producer, Task
-from vidrpca.media.source import Source
-from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings, stretch_for
+from vidrpca.media.read.source import Source
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
@@ -36,7 +36,7 @@ def channel_for(source: Source, budget: int) -> Channel[Item]:
 def settings_for(source: Source, settings: Settings, regions: Sequence[Region]) -> Settings:
     """The settings, completed by what is known once the source is open."""
     if settings.device != "cpu":
-        from vidrpca.solvers import open_device
+        from vidrpca.solvers.devices.choice import open_device
 
         open_device(settings.device)  # a missing GPU is refused before the work starts
     if regions:

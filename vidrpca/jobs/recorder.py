@@ -5,16 +5,17 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from vidrpca.frames import Split
-from vidrpca.jobs.destinations import destinations, protect
-from vidrpca.jobs.job import VideoJob
-from vidrpca.jobs.output import Output, Segments, writing
+from vidrpca.core.frames import Split
+from vidrpca.core.job import VideoJob
+from vidrpca.core.runlog import RunLog
 from vidrpca.jobs.pipeline import channel_for
-from vidrpca.jobs.sinks import SinkMaker
 from vidrpca.jobs.threads import Consumer
-from vidrpca.media.source import Source
-from vidrpca.media.writers.staging import StagedFile, write_all
-from vidrpca.runlog import RunLog
+from vidrpca.media.read.source import Source
+from vidrpca.media.write.files import write_all
+from vidrpca.outputs.destinations import destinations, protect
+from vidrpca.outputs.output import Output, Segments, writing
+from vidrpca.outputs.sinks import SinkMaker
+from vidrpca.outputs.staging import StagedFile
 
 WRITE_BEHIND_BYTES = 32 << 20
 GRACE_SECONDS = 0.4

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.errors import VidrpcaError
-from vidrpca.frames import Array
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Array
 
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 _POINT = rf"\s*{_NUMBER}\s*,\s*{_NUMBER}"

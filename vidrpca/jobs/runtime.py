@@ -7,8 +7,8 @@ from typing import Any
 
 import cv2
 
-from vidrpca.blas import limited_blas, owns_process
-from vidrpca.settings import Settings
+from vidrpca.core.blas import limited_blas, owns_process
+from vidrpca.core.settings import Settings
 
 
 @contextmanager

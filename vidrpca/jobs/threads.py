@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from vidrpca.blas import THREAD_PREFIX
+from vidrpca.core.blas import THREAD_PREFIX
 
 Item = TypeVar("Item")
 

@@ -1,1 +1,1 @@
-"""Frames and timestamps from and to files, folders and streams. Knows nothing of solvers."""
+"""Frames from and to files and streams. Knows nothing of the analysis."""

@@ -1,6 +1,7 @@
 """Convex robust PCA with certificates: matrices in, decompositions out."""
 
-from vidrpca.solvers.api import (
+from vidrpca.solvers.devices.choice import open_device
+from vidrpca.solvers.methods import (
     TOL,
     outlier_pursuit,
     pcp,
@@ -9,7 +10,6 @@ from vidrpca.solvers.api import (
     stable_pcp,
     warn_unless_converged,
 )
-from vidrpca.solvers.device import open_device
 from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidrpca.frames import Array
-from vidrpca.solvers.device import MOST_GRAM_COLUMNS
+from vidrpca.core.frames import Array
+from vidrpca.solvers.devices.cpu import MOST_GRAM_COLUMNS
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.workspace import Workspace
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from vidrpca.solvers.certificate import Certificate
-from vidrpca.solvers.device import on_gpu, open_device
+from vidrpca.solvers.devices.choice import open_device
+from vidrpca.solvers.devices.protocol import on_gpu
 from vidrpca.solvers.engine import Engine
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.outliers import with_outliers

@@ -6,7 +6,7 @@ U = Y/ρ is the scaled dual variable: the proximal step of g's conjugate at the 
 import math
 from abc import ABC, abstractmethod
 
-from vidrpca.frames import Array
+from vidrpca.core.frames import Array
 from vidrpca.solvers.workspace import Workspace
 
 _MOST_SEARCH_STEPS = 60

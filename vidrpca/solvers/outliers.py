@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from vidrpca.frames import Array
-from vidrpca.solvers.device import Cpu
+from vidrpca.core.frames import Array
+from vidrpca.solvers.devices.protocol import Device
 from vidrpca.solvers.problem import Problem
 from vidrpca.solvers.result import Decomposition
 
@@ -54,7 +54,7 @@ def _distances(problem: Problem, basis: Array) -> Array:
     return xp.sqrt(sum(device.squares(data[rows] - basis[rows] @ weights, 0) for rows in blocks))
 
 
-def _orthonormal(device: Cpu, vectors: Array) -> Array:
+def _orthonormal(device: Device, vectors: Array) -> Array:
     """A basis of the vectors' span. Twice makes it orthonormal to the working precision."""
     if not vectors.shape[1]:
         return vectors

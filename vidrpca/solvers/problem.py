@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from vidrpca.frames import Array
+from vidrpca.core.frames import Array
 from vidrpca.solvers.certificate import rounding
-from vidrpca.solvers.device import Cpu, on_gpu, open_device
+from vidrpca.solvers.devices.choice import open_device
+from vidrpca.solvers.devices.protocol import Device, on_gpu
 
 _SAFE_EXPONENT = 30  # squares and their sums stay far inside float32's range
 _ROUNDING_SHARE = 0.2  # of the tolerance, beyond which float32 will not do
@@ -18,7 +19,7 @@ _ROUNDING_SHARE = 0.2  # of the tolerance, beyond which float32 will not do
 class Problem:
     """`data` is D/unit, transposed if D is wide, C-ordered, with zeros for missing entries."""
 
-    device: Cpu
+    device: Device
     data: Array
     observed: Array | None
     share: float

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vidrpca.frames import Array
+from vidrpca.core.frames import Array
 
 
 class ConvergenceWarning(UserWarning):

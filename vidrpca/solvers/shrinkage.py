@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from vidrpca.frames import Array
-from vidrpca.solvers.device import MOST_GRAM_COLUMNS
+from vidrpca.core.frames import Array
+from vidrpca.solvers.devices.cpu import MOST_GRAM_COLUMNS
 from vidrpca.solvers.workspace import Workspace
 
 _SPARE_VECTORS = 12

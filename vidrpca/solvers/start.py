@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vidrpca.frames import Array
+from vidrpca.core.frames import Array
 from vidrpca.solvers.models import Model
 from vidrpca.solvers.problem import Problem
 from vidrpca.solvers.result import WarmStart

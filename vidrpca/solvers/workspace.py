@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from vidrpca.frames import Array
-from vidrpca.solvers.device import Cpu, Sweep
+from vidrpca.core.frames import Array
+from vidrpca.solvers.devices.protocol import Device, Sweep
 
 
 @dataclass
 class Workspace:
     """C-ordered matrices of one shape and type, at least as tall as wide."""
 
-    device: Cpu
+    device: Device
     sweep: Sweep
     data: Array
     """D, with zeros for missing entries. Never written to."""

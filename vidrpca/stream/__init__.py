@@ -1,1 +1,1 @@
-"""Frames in, backgrounds out: camera tracking, memory, the solve of each window and its lift."""
+"""The online and the exact separator, and the rendering of their layers."""

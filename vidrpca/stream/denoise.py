@@ -7,9 +7,9 @@ The residual is split into bands of detail, and each band is kept where it stand
 import cv2
 import numpy as np
 
-from vidrpca.detect.pictures import halved, local_mean, stretched
-from vidrpca.frames import Array, Planes
-from vidrpca.jit import kernel
+from vidrpca.core.frames import Array, Planes
+from vidrpca.core.jit import kernel
+from vidrpca.imaging.filters import halved, local_mean, stretched
 
 BANDS = 3
 NEIGHBOURHOOD = 3

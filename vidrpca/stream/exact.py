@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidrpca.errors import VidrpcaError
-from vidrpca.frames import Array, Frame, Layer, Planes, Split
-from vidrpca.runlog import RunLog, WindowRecord
-from vidrpca.settings import Settings
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Array, Frame, Layer, Planes, Split
+from vidrpca.core.runlog import RunLog, WindowRecord
+from vidrpca.core.settings import Settings
+from vidrpca.imaging.analysis_frame import View
+from vidrpca.imaging.downscaling import Reducer
 from vidrpca.solvers import TOL, Decomposition, WarmStart, solve
-from vidrpca.solvers.device import Cpu, open_device
+from vidrpca.solvers.devices.choice import open_device
+from vidrpca.solvers.devices.cpu import Cpu
 from vidrpca.solvers.problem import working_type
-from vidrpca.stream.outliers import OutlierFrames
-from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.view import View
+from vidrpca.stream.outlier_frames import OutlierFrames
 
 _SOLVER_MATRICES = 5  # D and the four parts of the result
 _WARM_COLUMNS = 4  # the last columns of L and Y start the next window

@@ -7,21 +7,21 @@ from itertools import cycle
 
 import numpy as np
 
-from vidrpca.detect.evidence import Comparison
+from vidrpca.background.model import MARGIN
+from vidrpca.background.noise_model import Spread
+from vidrpca.background.selection.changes import changed_regions
+from vidrpca.background.shadows import ShadowGauge
+from vidrpca.background.statistics import Expectation
+from vidrpca.core.frames import Planes, Split
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
+from vidrpca.detect.detector import Detector
 from vidrpca.detect.objects import Objects
-from vidrpca.detect.pictures import grown
-from vidrpca.detect.regions import changed_regions
-from vidrpca.detect.shadows import ShadowGauge
-from vidrpca.detect.tolerances import Expectation
-from vidrpca.frames import Planes, Split
-from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
-from vidrpca.stream.detector import Detector
-from vidrpca.stream.painter import Painter, itself
-from vidrpca.stream.reduction import Reducer
-from vidrpca.stream.scene import MARGIN
-from vidrpca.stream.spread import Spread
-from vidrpca.stream.view import View
+from vidrpca.detect.scoring import Comparison
+from vidrpca.imaging.analysis_frame import View
+from vidrpca.imaging.downscaling import Reducer
+from vidrpca.imaging.filters import grown
+from vidrpca.stream.renderer import Painter, itself
 
 LEARN_EVERY = 8
 

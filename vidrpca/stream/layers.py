@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidrpca.detect.events import enclosing
-from vidrpca.detect.outline import scaled_box
-from vidrpca.detect.pictures import stretched
-from vidrpca.detect.regions import inside
-from vidrpca.frames import Array, Box, Frame, Planes
+from vidrpca.core.frames import Array, Box, Frame, Planes
+from vidrpca.imaging.boxes import enclosing, inside, scaled_box
+from vidrpca.imaging.filters import stretched
 
 CALL_PIXELS = 40_000
 """What one more box costs in calls, as pixels that could be copied in that time."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from vidrpca.frames import Frame, FrameSource, Layer, Split
-from vidrpca.runlog import RunLog
-from vidrpca.settings import Settings
+from vidrpca.core.frames import Frame, FrameSource, Layer, Split
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
 from vidrpca.stream.exact import exact_splits
 from vidrpca.stream.exact_objects import with_objects
-from vidrpca.stream.line import Line
-from vidrpca.stream.painter import Painter
+from vidrpca.stream.online import Line
+from vidrpca.stream.renderer import Painter
 
 LOOK_AHEAD = 2.5
 """Seconds for which a file's frames are held, so that cuts and new lights are known in time."""

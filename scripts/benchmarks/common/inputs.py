@@ -7,8 +7,8 @@ from pathlib import Path
 
 import av
 
-from scripts.scenes import Scene, passers_by
-from vidrpca.frames import Array
+from tests.support.scenes import Scene, passers_by
+from vidrpca.core.frames import Array
 
 CAMERA_CRF = 23
 """Gives the rendered clips about the bit rate of a surveillance camera."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import vidrpca
-from vidrpca.media.options import X264_CRF, X264_PARAMS, X264_PRESET
+from vidrpca.core.options import X264_CRF, X264_PARAMS, X264_PRESET
 
 Command = list[str | Path]
 

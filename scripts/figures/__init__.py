@@ -1,0 +1,1 @@
+"""Draws the demo clip and the manual's pictures."""

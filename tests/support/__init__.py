@@ -1,0 +1,1 @@
+"""Rendered scenes, awkward inputs, servers and scorers, for the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""The background model of a shot, and its updates."""

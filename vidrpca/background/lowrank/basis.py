@@ -1,0 +1,40 @@
+"""Each window's convex solve, and the temporal basis that it gives: how the light changes."""
+
+import numpy as np
+
+from vidrpca.core.frames import Array
+from vidrpca.core.runlog import WindowRecord
+from vidrpca.core.settings import Settings
+from vidrpca.solvers import Decomposition, solve
+
+GAP = 1e-3
+MOST_COMPONENTS = 5
+FAINTEST = 0.6
+"""Root mean square, in grey levels, below which a component of L is not worth lifting."""
+
+
+class WindowSolver:
+    """Solves one shot's windows in turn, each from the solution of the one before."""
+
+    def __init__(self, settings: Settings, levels_per_unit: float) -> None:
+        self._settings = settings
+        self._sigma = None if settings.sigma is None else settings.sigma * levels_per_unit
+        self._last: Decomposition | None = None
+
+    def basis(self, matrix: Array, earlier: Array, first_frame: int) -> tuple[Array, WindowRecord]:
+        """The leading right singular vectors of L, as (columns, rank)."""
+        result = self._last = solve(
+            self._settings.method,
+            matrix,
+            sigma=self._sigma,
+            tol=self._settings.tol or GAP,
+            warm_start=None if self._last is None else self._last.carried(earlier),
+        )
+        visible = np.count_nonzero(result.singular_values**2 > FAINTEST**2 * matrix.size)
+        rank = min(int(visible), MOST_COMPONENTS)
+        columns = matrix.shape[1]
+        vectors = result.right_vectors[:, :rank] if rank else np.full((columns, 1), columns**-0.5)
+        record = WindowRecord(
+            first_frame, len(matrix), columns, vectors.shape[1], result.iterations, result.gap
+        )
+        return np.ascontiguousarray(vectors, np.float32), record

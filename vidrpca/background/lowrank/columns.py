@@ -1,0 +1,81 @@
+"""The columns of each window's matrix: a few dozen pictures from the surrounding minutes."""
+
+import cv2
+import numpy as np
+
+from vidrpca.core.frames import SURVEY_FRAMES, Array
+from vidrpca.imaging.downscaling import sampled_rows
+from vidrpca.imaging.filters import DARK, grown, replaced
+
+COLUMNS = SURVEY_FRAMES
+LONGEST_STAY = 300.0
+"""Seconds after which a column goes, however unlike the others it is."""
+KEPT_RECENT = 10
+"""The newest columns always stay, since the frames around them have yet to be rendered."""
+SAME_LIGHT = 0.12
+
+
+class Memory:
+    """Pictures in fixed slots, so that a solve can start from the last one's columns."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.rows = sampled_rows(*shape[1:])
+        self._slots = np.empty((COLUMNS, *shape), np.float32)
+        self._samples = np.empty((COLUMNS, len(self.rows)), np.float32)
+        self._times: list[float] = []
+        self._order: list[int] = []
+        self._unsolved: set[int] = set()
+
+    @property
+    def pictures(self) -> Array:
+        return self._slots[: len(self._times)]
+
+    def add(self, picture: Array, background: Array, covered: Array, time: float) -> None:
+        """Keep the picture, with the background in the place of what is covered."""
+        slot = len(self._times)
+        if slot < COLUMNS:
+            self._times.append(time)
+        else:
+            slot = self._most_redundant(time)
+            self._order.remove(slot)
+        self._samples[slot] = replaced(picture, background, covered, self._slots[slot]).take(
+            self.rows
+        )
+        self._times[slot] = time
+        self._order.append(slot)
+        self._unsolved.add(slot)
+
+    def overrule(self, picture: Array, background: Array, where: Array, *, any_light: bool) -> None:
+        """Put part of a picture into the columns in its light, or into all, each in its own.
+
+        `background` is the picture's, and gives its light around that part.
+        """
+        if not where.any():
+            return
+        around = np.nonzero((grown(where.view(np.uint8), 4) > where) | where.all())
+        rows, columns = np.nonzero(where)
+        part, level = picture[:, rows, columns], abs(background[0][around].mean()) + DARK
+        for slot, column in enumerate(self.pictures):
+            gain = (abs(column[0][around].mean()) + DARK) / level
+            if any_light or abs(gain - 1) < SAME_LIGHT:
+                column[:, rows, columns] = gain * part
+                self._samples[slot] = column.ravel()[self.rows]
+
+    def take_matrix(self) -> tuple[Array, Array]:
+        """The sampled rows of all columns, and each column's index when last taken, or -1."""
+        count = len(self._times)
+        earlier = np.array([-1 if slot in self._unsolved else slot for slot in range(count)])
+        self._unsolved.clear()
+        return np.ascontiguousarray(self._samples[:count].T), earlier
+
+    def _most_redundant(self, now: float) -> int:
+        """The column to drop. Rare lights stay, so that they are known when they return."""
+        candidates = self._order[:-KEPT_RECENT]
+        ages = np.maximum(now - np.array(self._times)[candidates], 0)
+        if ages.max() > LONGEST_STAY:
+            return candidates[int(ages.argmax())]
+        samples = self._samples[:, ::8].copy()
+        # A column's nearest is itself.
+        sums, _ = cv2.batchDistance(samples[candidates], samples, -1, normType=cv2.NORM_L1, K=2)
+        apart = sums[:, 1] / samples.shape[1]
+        return candidates[int(np.argmin((apart + 1) / np.sqrt(ages + 1)))]

@@ -1,0 +1,26 @@
+"""The low-rank background of one window: a few pictures, of which each frame shows a mix."""
+
+import numpy as np
+
+from vidrpca.background.lowrank.subspace_fit import Light, robust_fit
+from vidrpca.core.frames import Array
+from vidrpca.imaging.downscaling import luma_rows
+
+
+class Subspace:
+    def __init__(self, components: Array, rows: Array, typical: Array) -> None:
+        """`components` is (rank, 3, h, w), and `rows` indexes a flattened picture."""
+        self._shape = components.shape[1:]
+        self._components = components.reshape(len(components), -1)
+        self._typical = typical.take(rows)
+        self._design = np.ascontiguousarray(self._components[:, rows])
+        self._luma_rows = luma_rows(self._shape)
+        self._projection = np.linalg.pinv(self._design.T.astype(np.float64)).astype(np.float32, "C")
+
+    def light(self, samples: Array, near: Light | None) -> Light:
+        start = self._typical if near is None else near.samples
+        return robust_fit(self._design, self._projection, samples, self._luma_rows, start)
+
+    def render(self, light: Light) -> Array:
+        # As fast as the BLAS here, and wakes none of its threads.
+        return np.einsum("k,kp->p", light.mix, self._components).reshape(self._shape)

@@ -1,0 +1,81 @@
+"""Telling a change of light from an object: light keeps the scene's texture, an object hides it."""
+
+import cv2
+import numpy as np
+
+from vidrpca.core.frames import Array
+from vidrpca.core.jit import kernel
+from vidrpca.imaging.filters import DARK, halved, local_mean, logs, stretched
+
+PATCH = 5
+LEAST_TEXTURE = 0.035
+"""Standard deviation of log luma in a patch."""
+KEPT, LOST = 0.75, 0.4
+"""Correlations with the background above and below which a patch's texture is kept or lost."""
+WIDESPREAD = 0.12
+"""The share of the picture beyond which a change of light may have touched any of the rest."""
+
+
+class Texture:
+    """A picture and its background, compared patch by patch at half their size."""
+
+    def __init__(self, picture: Array, background: Array) -> None:
+        now, then = logs(halved(picture[0])), logs(halved(background[0]))
+        moments = (now, then, now * now, then * then, now * then)
+        self._log_gain, self._kept, self._lost = _compare(*(local_mean(m, PATCH) for m in moments))
+        self._shape = picture.shape
+
+    def lit_regions(self, changed: Array) -> Array:
+        """Those of the changed regions that still show the scene, in another light."""
+        count, labels = cv2.connectedComponents(changed)
+        small = stretched(labels, self._kept.shape, nearest=True)
+        kept, lost = (
+            np.bincount(small[test], minlength=count) for test in (self._kept, self._lost)
+        )
+        lit = kept > 1.5 * lost
+        lit[0] = False
+        regions = lit.view(np.uint8).take(np.asarray(labels, np.int32))
+        return changed if cv2.countNonZero(regions) > WIDESPREAD * regions.size else regions
+
+    def lost(self) -> Array:
+        """Where the texture is more lost than kept."""
+        balance = local_mean(self._lost.astype(np.float32) - self._kept, 2 * PATCH + 1)
+        return stretched(balance, self._shape) > 0
+
+    def relit(self, picture: Array, *, undo: bool = False) -> Array:
+        """`picture` under the smooth change of light that the kept patches show."""
+        if not self._kept.any():
+            return picture
+        gain = np.exp(_filled(self._log_gain, self._kept) * (-1 if undo else 1))
+        factor = stretched(gain, picture.shape)
+        result = picture * factor
+        result[0] += DARK * (factor - 1)
+        return result
+
+
+@kernel
+def _compare(a: Array, b: Array, aa: Array, bb: Array, ab: Array) -> tuple[Array, Array, Array]:
+    kept, lost = np.empty(a.shape, np.bool_), np.empty(a.shape, np.bool_)
+    gain = np.empty_like(a)
+    for y in range(a.shape[0]):
+        for x in range(a.shape[1]):
+            now, then = aa[y, x] - a[y, x] ** 2, bb[y, x] - b[y, x] ** 2
+            likeness = 2 * (ab[y, x] - a[y, x] * b[y, x]) / (now + then + 1e-6)
+            kept[y, x] = (then > LEAST_TEXTURE**2) & (likeness > KEPT)
+            lost[y, x] = (now + then > 8 * LEAST_TEXTURE**2) & (likeness < LOST)
+            gain[y, x] = a[y, x] - b[y, x]
+    return gain, kept, lost
+
+
+def _filled(values: Array, known: Array) -> Array:
+    """The known values, much smoothed, with the gaps filled from ever wider surroundings."""
+    weights = known.astype(np.float32)
+    levels = [cv2.merge([values * weights, weights])]
+    while max(levels[-1].shape[:2]) > 2:
+        levels.append(cv2.pyrDown(levels[-1]))
+    filled = np.full((1, 1), values[known].mean(), np.float32)
+    for depth, level in reversed(list(enumerate(levels[3:]))):
+        total, weight = cv2.split(level)
+        doubt = 0.2 / 3**depth
+        filled = (total + doubt * stretched(filled, weight.shape)) / (weight + doubt)
+    return filled

@@ -1,0 +1,1 @@
+"""Many clips, with stored records and a summary."""

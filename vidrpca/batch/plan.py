@@ -1,0 +1,118 @@
+"""The description of a batch and of each clip's outcome. All of it pickles; imports are light."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from vidrpca.core.job import Outputs, VideoJob
+
+PICTURES = ("background", "foreground", "mask", "denoised", "preview")
+FORMATS = ("mp4", "mov", "mkv", "webm", "png", "tif", "npy")
+EVENTS, THUMBNAIL = "events.csv", "thumbnail.jpg"
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    """The path from the inputs' common folder, with forward slashes; also its results' folder."""
+    path: Path
+    """Absolute."""
+    size: int
+    modified: int
+    """Nanoseconds."""
+    key: str = ""
+    """A digest of all that the results depend on."""
+    first_keys: tuple[str, ...] = ()
+    """What a record of format 1 would hold for the same results."""
+
+    @property
+    def stamp(self) -> str:
+        """Changes when the file does."""
+        return f"{self.size} {self.modified}"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What is done to every clip."""
+
+    out: Path
+    """Absolute."""
+    template: VideoJob = field(default_factory=lambda: VideoJob(""))
+    """Each clip's job, but for its input and outputs."""
+    kinds: tuple[str, ...] = ("background", "foreground")
+    """Among `PICTURES` and "report". Events and a thumbnail are always written."""
+    format: str = "mp4"
+    continuous: bool = False
+
+    def files(self) -> dict[str, str]:
+        """The name of each output in a clip's folder."""
+        suffixes = dict.fromkeys(PICTURES, "" if self.format == "png" else f".{self.format}")
+        if self.format in ("mp4", "mov", "webm"):
+            suffixes["mask"] = ".mkv"  # the only video that keeps it exactly
+        suffixes["report"] = ".json"
+        return {kind: kind + suffixes[kind] for kind in self.kinds} | {"events": EVENTS}
+
+    def job(self, clip: Clip) -> VideoJob:
+        paths = {kind: self.out / clip.name / name for kind, name in self.files().items()}
+        return replace(self.template, input=clip.path, outputs=Outputs(**paths), overwrite=True)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a finished clip showed. Times are seconds from the start of the input."""
+
+    start: float
+    duration: float
+    events: list[list[float]]
+    """The start and the end of each."""
+    timeline: list[float]
+    """The largest share of the picture that objects cover, in equal stretches of time."""
+    damaged: bool
+    warnings: list[str]
+    files: dict[str, int]
+    """Each output's size in bytes, or a folder's number of frames."""
+
+    @property
+    def activity(self) -> float:
+        """The share of the time that lies within events."""
+        active = sum(end - start for start, end in self.events)
+        return min(1.0, active / self.duration) if active else 0.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A clip has a result, or an error, or neither if the batch was stopped before it."""
+
+    clip: Clip
+    result: Result | None = None
+    error: str = ""
+    workers: tuple[str, ...] = ()
+    """Those of a cluster on which it failed."""
+
+    @property
+    def status(self) -> Literal["ok", "damaged", "failed", "pending"]:
+        if self.result:
+            return "damaged" if self.result.damaged else "ok"
+        return "failed" if self.error else "pending"
+
+
+@dataclass(frozen=True)
+class Progress:
+    name: str
+    share: float
+    """How much of the clip is done."""
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something for the user to know."""
+
+    text: str
+    is_warning: bool = False
+
+
+News = Outcome | Progress | Remark
+Tell = Callable[[News], None]
+Chain = list[Clip]
+"""Clips that are split in order with one background: a folder's, or a clip alone."""

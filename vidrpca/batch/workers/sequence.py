@@ -1,0 +1,116 @@
+"""A worker's job: split a chain of clips, and record each one."""
+
+import csv
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from vidrpca.batch import records
+from vidrpca.batch.plan import (
+    EVENTS,
+    THUMBNAIL,
+    Batch,
+    Chain,
+    Clip,
+    Outcome,
+    Progress,
+    Remark,
+    Result,
+    Tell,
+)
+from vidrpca.batch.workers.activity import Activity
+from vidrpca.core.errors import VidrpcaError, explain
+from vidrpca.core.job import Outputs, Summary, VideoJob
+from vidrpca.jobs.run import make_separator, run_video
+from vidrpca.media.formats import PictureFormat
+from vidrpca.media.read.opening import is_live, open_source
+from vidrpca.outputs.small_files import write_file
+
+if TYPE_CHECKING:
+    from vidrpca.stream.separator import Separator
+
+COMPILING = "a worker is compiling the kernels, which it does on its first run only"
+
+
+def split_chain(batch: Batch, chain: Chain, tell: Tell) -> None:
+    """Tell one outcome for each clip, in order."""
+    camera = _Camera(batch, tell)
+    for clip in chain:
+        try:
+            tell(Outcome(clip, camera.result(clip)))
+        except Exception as error:
+            if os.environ.get("VIDRPCA_DEBUG") and not isinstance(error, VidrpcaError):
+                raise
+            tell(Outcome(clip, error=explain(error).removeprefix(f"{clip.path}: ")))
+
+
+class _Camera:
+    """Carries the background from clip to clip.
+
+    The background is not stored. Finished clips are read again to rebuild it, without writing,
+    but only once a later clip turns out to need it.
+    """
+
+    def __init__(self, batch: Batch, tell: Tell) -> None:
+        self._batch, self._tell = batch, tell
+        self._carried: tuple[PictureFormat, Separator] | None = None
+        self._unread: list[Clip] = []
+
+    def result(self, clip: Clip) -> Result:
+        if not (self._batch.out / records.MARK).exists():
+            raise VidrpcaError(f"the worker does not see the output folder {self._batch.out}")
+        if result := records.finished(self._batch, clip):
+            self._unread.append(clip)
+            return result
+        format = self._format(clip)
+        kept = records.begin(self._batch, clip)
+        while self._unread:
+            earlier = self._unread.pop(0)
+            self._run(earlier, self._format(earlier), None)
+        activity = Activity()
+        return self._record(clip, self._run(clip, format, activity), activity, kept)
+
+    def _format(self, clip: Clip) -> PictureFormat:
+        """Opening first spares a bad file a folder, and the background any harm from it."""
+        if is_live(clip.path):
+            raise VidrpcaError("a batch takes files, not pipes or devices")
+        with open_source(clip.path, threads=1, **vars(self._batch.template.reading)) as source:
+            return source.format
+
+    def _run(self, clip: Clip, format: PictureFormat, activity: Activity | None) -> Summary:
+        job: VideoJob = self._batch.job(clip)
+        carried, self._carried = self._carried, None  # a failure midway leaves it unusable
+        separator = carried[1] if carried and carried[0] == format else make_separator(job)
+
+        def progress(done: int, total: int | None) -> None:
+            self._tell(Progress(clip.name, min(done / total, 1) if total else 0))
+
+        summary = run_video(
+            job if activity else replace(job, outputs=Outputs()),
+            separator=separator,
+            progress=progress,
+            observer=activity,
+            on_compile=lambda: self._tell(Remark(COMPILING)),
+        )
+        self._carried = format, separator
+        return summary
+
+    def _record(
+        self, clip: Clip, summary: Summary, activity: Activity, kept: dict[str, int]
+    ) -> Result:
+        folder, losses = self._batch.out / clip.name, summary.reading
+        write_file(folder / THUMBNAIL, activity.thumbnail())
+        with (folder / EVENTS).open() as file:
+            events = [[float(row["start"]), float(row["end"])] for row in csv.DictReader(file)]
+        names = [*self._batch.files().values(), THUMBNAIL]
+        result = Result(
+            start=activity.start,
+            duration=round(summary.duration, 3),
+            events=events,
+            timeline=activity.timeline(summary.duration),
+            damaged=bool(losses.lost_frames or losses.damaged_frames or losses.truncated),
+            warnings=summary.warnings,
+            files=kept | {name: records.extent(folder / name) or 0 for name in names},
+        )
+        records.save(self._batch, clip, result)
+        return result

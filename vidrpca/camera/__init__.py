@@ -1,0 +1,1 @@
+"""Registration of frames, and their division into shots."""

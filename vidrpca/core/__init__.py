@@ -1,0 +1,1 @@
+"""The types, settings and machine facts that every layer shares."""

@@ -1,0 +1,80 @@
+"""The description of one video's job and of its outcome. Both pickle; nothing heavy is imported."""
+
+import math
+import os
+from dataclasses import dataclass, field, fields
+
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.options import Quality, ReadOptions
+from vidrpca.core.runlog import ReadLog, RunLog
+from vidrpca.core.settings import Settings
+
+Name = str | os.PathLike[str]
+"""A path. The string "-" is standard input or output."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where each result goes; None for those that are not wanted. Their folders must exist."""
+
+    background: Name | None = None
+    foreground: Name | None = None
+    mask: Name | None = None
+    denoised: Name | None = None
+    preview: Name | None = None
+    events: Name | None = None
+    report: Name | None = None
+
+    def named(self) -> dict[str, Name]:
+        """The wanted outputs by kind."""
+        names = {kind.name: getattr(self, kind.name) for kind in fields(self)}
+        return {kind: name for kind, name in names.items() if name is not None}
+
+
+@dataclass(frozen=True)
+class VideoJob:
+    """Split one input."""
+
+    input: Name
+    outputs: Outputs = field(default_factory=Outputs)
+    settings: Settings = field(default_factory=Settings)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    quality: Quality = field(default_factory=Quality)
+    roi: tuple[str, ...] = ()
+    """Mask images and polygons, which become `settings.roi` once the picture's size is known."""
+    overwrite: bool = False
+    segment: float | None = None
+    """Seconds after which each output starts a new file."""
+    threads: int | None = None
+    """None uses every core."""
+
+    def __post_init__(self) -> None:
+        if self.segment is not None and not 1 <= self.segment < math.inf:
+            raise VidrpcaError(f"segment must be at least 1 second, not {self.segment:g}")
+        if self.threads is not None and self.threads < 1:
+            raise VidrpcaError(f"threads must be at least 1, not {self.threads}")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a job did."""
+
+    input: str
+    """The input's name, without any password."""
+    width: int
+    height: int
+    fps: float
+    frames: int
+    duration: float
+    """Seconds of video."""
+    elapsed: float
+    """Seconds of wall time."""
+    written: list[str]
+    """The outputs under their actual names; of segments, each output's last."""
+    segments: int
+    partial: bool
+    """The job was stopped before the end of an input that has one."""
+    warnings: list[str]
+    """One sentence each, for the user."""
+    reading: ReadLog
+    log: RunLog

@@ -1,0 +1,89 @@
+"""What a run did, kept for the report and the closing message."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class WindowRecord:
+    """One convex solve. `gap` certifies a matrix of `rows` × `columns`."""
+
+    first_frame: int
+    rows: int
+    columns: int
+    rank: int
+    iterations: int
+    gap: float
+
+
+@dataclass
+class ReadLog:
+    """What was wrong with an input, filled in while it is read."""
+
+    lost_frames: int = 0
+    """Missing or undecodable; estimated from the timestamps where the file does not say."""
+    damaged_frames: int = 0
+    """Delivered, with parts that the decoder had to guess."""
+    truncated: bool = False
+    dropped_frames: int = 0
+    """Skipped to keep up with a live source."""
+    reconnections: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        """Add a remark, once."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def warnings(self, fps: float) -> list[str]:
+        """The log as sentences for the user."""
+        lines = []
+        if self.lost_frames or self.damaged_frames or self.truncated:
+            lost = f"{self.lost_frames} frames ({self.lost_frames / fps:.2f} s) were lost"
+            parts = [lost] if self.lost_frames else []
+            if self.damaged_frames:
+                parts.append(f"{self.damaged_frames} frames have corrupt parts")
+            state = "truncated" if self.truncated else "damaged"
+            lines.append(f"the input is {state}: {' and '.join(parts) or 'its end is missing'}")
+        if self.dropped_frames:
+            lines.append(f"{self.dropped_frames} frames were dropped to keep up with the source")
+        if self.reconnections:
+            lines.append(f"the connection was lost and made again {self.reconnections} time(s)")
+        return lines + self.notes
+
+
+@dataclass
+class RunLog:
+    """Filled in while frames are split. Times are seconds from the start of the input."""
+
+    windows: list[WindowRecord] = field(default_factory=list)
+    outlier_frames: list[int] = field(default_factory=list)
+    cuts: list[float] = field(default_factory=list)
+    camera_moves: list[tuple[float, float]] = field(default_factory=list)
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    offset: float = 0.0
+    """How far the model's clock, which the next two take, is ahead of the input's."""
+
+    def add_cut(self, time: float) -> None:
+        self.cuts.append(max(time - self.offset, 0.0))
+
+    def add_camera_move(self, start: float, end: float) -> None:
+        self.camera_moves.append((max(start - self.offset, 0.0), max(end - self.offset, 0.0)))
+
+    def timing(self, stage: str) -> "_Timing":
+        """Adds a `with` block's wall time to a stage. Each stage belongs to one thread."""
+        return _Timing(self.seconds, stage)
+
+
+class _Timing:
+    """A generator would be shorter, but this runs several times a frame."""
+
+    def __init__(self, seconds: dict[str, float], stage: str) -> None:
+        self._seconds, self._stage = seconds, stage
+
+    def __enter__(self) -> None:
+        self._started = time.perf_counter()
+
+    def __exit__(self, *error: object) -> None:
+        self._seconds[self._stage] += time.perf_counter() - self._started

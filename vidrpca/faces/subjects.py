@@ -1,0 +1,133 @@
+"""Works through the subjects, and writes each one's results."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from vidrpca.core.blas import limited_blas
+from vidrpca.core.errors import VidrpcaError, explain
+from vidrpca.core.frames import Array
+from vidrpca.core.machine import available_cores, available_memory
+from vidrpca.faces.contact_sheet import contact_sheet
+from vidrpca.faces.lighting import STRANGE, FacesJob, portrait, remove_shadows, strangeness
+from vidrpca.faces.loader import Faces, read_faces
+from vidrpca.media.read.stills.folder import read_header
+from vidrpca.outputs.small_files import as_path_cell, write_file, write_table
+from vidrpca.solvers import warn_unless_converged
+
+BYTES_A_SAMPLE = 48
+"""The peak memory of two solves, for each entry of the matrix."""
+
+LOW_RANK, SPARSE = "low_rank", "sparse"
+SHEET, PORTRAIT, OUTLIERS = "contact_sheet.png", "portrait.png", "outliers.csv"
+
+
+@dataclass(frozen=True)
+class SubjectSummary:
+    images: int = 0
+    notes: list[str] = field(default_factory=list)
+    error: str = ""
+    """Why the subject failed, if it did."""
+    outliers: list[tuple[Path, float]] = field(default_factory=list)
+    """By Outlier Pursuit: each image that does not belong, and its distance over the median's."""
+
+
+def run_subjects(
+    root: Path, subjects: dict[Path, list[Path]], out: Path, job: FacesJob
+) -> Generator[SubjectSummary, None, None]:
+    """Write each subject's results, and yield their summaries in order."""
+
+    def attempt(name: Path) -> SubjectSummary:
+        try:
+            faces = read_faces(root / name, subjects[name], BYTES_A_SAMPLE)
+            return SubjectSummary(len(faces.paths), faces.notes, "", _run(faces, out / name, job))
+        except (VidrpcaError, OSError) as error:
+            return SubjectSummary(error=explain(error))
+
+    # A subject to a core wastes less than sharing out each solve, where the memory allows it.
+    cores = available_cores()
+    if not 1 < cores <= len(subjects) or cores * _most_bytes(subjects) > available_memory():
+        yield from map(attempt, subjects)
+        return
+    with limited_blas(1, rescan=True), ThreadPoolExecutor(cores) as pool:
+        yield from pool.map(attempt, subjects)
+
+
+def _most_bytes(subjects: dict[Path, list[Path]]) -> float:
+    """About what the largest subject needs, judging each by its middle image."""
+    most = 0
+    for paths in subjects.values():
+        with suppress(VidrpcaError):
+            if header := read_header(paths[len(paths) // 2]):
+                most = max(most, len(paths) * math.prod(header.size) * (3 if header.colour else 1))
+    return most * BYTES_A_SAMPLE
+
+
+def _run(faces: Faces, out: Path, job: FacesJob) -> list[tuple[Path, float]]:
+    """Write one subject's results under `out`, and return its outliers."""
+    names = _output_names(faces.paths)
+    targets = [out / folder / name for folder in (LOW_RANK, SPARSE) for name in names]
+    targets += [out / SHEET, out / PORTRAIT]
+    table = [out / OUTLIERS] if job.method == "outlier-pursuit" else []
+    _prepare(targets + table, faces.paths, job.overwrite)
+    result = warn_unless_converged(remove_shadows(faces.matrix, job))
+    before, after = _images(faces.matrix, faces), _images(result.low_rank, faces)
+    removed = [cv2.absdiff(*pair) for pair in zip(before, after, strict=True)]
+    overviews = contact_sheet(before, after, faces.white), portrait(after, faces.white)
+    with ThreadPoolExecutor(available_cores()) as pool:
+        list(pool.map(_write_png, targets, [*after, *removed, *overviews]))
+    if not table:
+        return []
+    assert result.basis is not None
+    return _write_outliers(table[0], faces.paths, strangeness(faces, result.basis))
+
+
+def _output_names(paths: list[Path]) -> list[str]:
+    """The input's stem, or its whole name where two inputs share a stem."""
+    stems = Counter(path.stem.casefold() for path in paths)
+    taken = {path.name.casefold() for path in paths if stems[path.stem.casefold()] > 1}
+    clashing = [stems[p.stem.casefold()] > 1 or p.stem.casefold() in taken for p in paths]
+    return [f"{p.name if clash else p.stem}.png" for p, clash in zip(paths, clashing, strict=True)]
+
+
+def _prepare(targets: list[Path], inputs: list[Path], overwrite: bool) -> None:
+    """Refuse, before the work, what could not or should not be written."""
+    existing = [target for target in targets if os.path.lexists(target)]
+    if existing and not overwrite:
+        raise VidrpcaError(f"{existing[0]} exists; use --overwrite to replace it")
+    read = {path.resolve() for path in inputs} if existing else set()
+    for target in existing:
+        if target.resolve() in read:
+            raise VidrpcaError(f"{target} is an input, and is never replaced; name another folder")
+    for folder in dict.fromkeys(target.parent for target in targets):
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise VidrpcaError(f"cannot write in {folder}: it is read-only")
+
+
+def _images(matrix: Array, faces: Faces) -> Array:
+    """The columns as a stack of pictures of the input's depth."""
+    levels = np.rint(matrix.clip(0, faces.white)).astype(np.min_scalar_type(faces.white))
+    return cv2.transpose(levels).reshape(-1, *faces.shape)
+
+
+def _write_png(path: Path, picture: Array) -> None:
+    if picture.ndim == 3:
+        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    write_file(path, cv2.imencode(".png", picture)[1].tobytes(), durable=False)
+
+
+def _write_outliers(path: Path, images: list[Path], scores: Array) -> list[tuple[Path, float]]:
+    """Rank every image, the strangest first, and return those that do not belong."""
+    ranked = sorted(zip(images, scores.tolist(), strict=True), key=lambda pair: -pair[1])
+    rows = [(as_path_cell(p.name), round(score, 2), int(score > STRANGE)) for p, score in ranked]
+    write_table(path, ("image", "score", "outlier"), rows)
+    return [(image, score) for image, score in ranked if score > STRANGE]

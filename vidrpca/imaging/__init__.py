@@ -1,0 +1,1 @@
+"""Picture operations, and the small picture that is analysed."""

@@ -1,0 +1,28 @@
+"""Boxes in pictures of different sizes."""
+
+from operator import add
+
+from vidrpca.core.frames import Box
+
+
+def inside(box: Box, margin: int = 0) -> tuple[slice, slice]:
+    x, y, width, height = box
+    top, left = y - margin if y > margin else 0, x - margin if x > margin else 0
+    return slice(top, y + height + margin), slice(left, x + width + margin)
+
+
+def scaled_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
+    """A box of a plane of shape `old`, in a plane of shape `new`, rounded outwards."""
+    if old == new:
+        return box
+    left, top = box.x * new[1] // old[1], box.y * new[0] // old[0]
+    right = -(-(box.x + box.width) * new[1] // old[1])
+    bottom = -(-(box.y + box.height) * new[0] // old[0])
+    return Box(left, top, right - left, bottom - top)
+
+
+def enclosing(*boxes: Box) -> Box:
+    lefts, tops, widths, heights = zip(*boxes, strict=True)
+    left, top = min(lefts), min(tops)
+    right, bottom = max(map(add, lefts, widths)), max(map(add, tops, heights))
+    return Box(left, top, right - left, bottom - top)

@@ -1,0 +1,179 @@
+"""Runs one video's job: decoding, computing and encoding overlap, and end cleanly together."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Split
+from vidrpca.core.job import Summary, VideoJob
+from vidrpca.core.machine import MemoryGuard, available_cores
+from vidrpca.core.runlog import RunLog
+from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
+from vidrpca.jobs.recorder import GRACE_SECONDS, Recorder
+from vidrpca.jobs.roi import parse_regions
+from vidrpca.jobs.runtime import library_threads, on_first_compile
+from vidrpca.jobs.threads import Task
+from vidrpca.media.read.opening import open_source
+from vidrpca.media.read.source import Source
+from vidrpca.outputs.destinations import destinations, layers_of
+from vidrpca.outputs.report import report_text, run_warnings
+
+if TYPE_CHECKING:
+    from vidrpca.stream.separator import Separator
+
+POLL_SECONDS = 0.05
+
+
+class Stopped(VidrpcaError):
+    """The job was stopped before it had a frame to keep."""
+
+    def __init__(self, message: str = "interrupted before the first frame; nothing was written"):
+        super().__init__(message)
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class _Callbacks:
+    progress: Callable[[int, int | None], None]
+    observer: Callable[[Split, Source], None]
+    on_compile: Callable[[], None]
+    on_connection: Callable[[bool], None]
+
+
+def make_separator(job: VideoJob) -> "Separator":
+    """A separator for `run_video`. Given to several jobs, it carries the background on."""
+    settings = job.settings
+    if job.roi:
+        with open_source(job.input, threads=1, **vars(job.reading)) as source:
+            settings = settings_for(source, settings, parse_regions(job.roi))
+    return new_separator(settings, *layers_of(job))
+
+
+def run_video(
+    job: VideoJob,
+    *,
+    separator: "Separator | None" = None,
+    stop: threading.Event | None = None,
+    progress: Callable[[int, int | None], None] | None = None,
+    observer: Callable[[Split, Source], None] | None = None,
+    on_compile: Callable[[], None] = _ignore,
+    on_connection: Callable[[bool], None] = _ignore,
+) -> Summary:
+    """Split the job's input into its outputs, or raise and give no output its name.
+
+    Setting `stop` ends the job within two seconds and keeps the frames so far. `progress` gets the
+    frames done and expected, on the caller's thread. `observer` sees every split, on the computing
+    thread. `on_compile` is called if kernels are compiled, and `on_connection` when a camera goes
+    (False) or comes back (True).
+    """
+    started, stop = time.perf_counter(), stop or threading.Event()
+    destinations(job)  # a bad name is refused before a camera is contacted
+    threads = job.threads or available_cores()
+    source = _open(job, threads, stop)
+    try:
+        run = _Run(job, source, threads, stop)
+    except BaseException:
+        source.close()
+        raise
+    with closing(run):
+        callbacks = _Callbacks(progress or _ignore, observer or _ignore, on_compile, on_connection)
+        run.work(separator, callbacks)
+        return run.commit(started)
+
+
+def _open(job: VideoJob, threads: int, stop: threading.Event) -> Source:
+    """On a thread, as a camera, a far start or a huge folder may take long."""
+    task = Task(
+        "open", lambda: open_source(job.input, threads=threads, stop=stop, **vars(job.reading))
+    )
+    while task.is_alive() and not stop.is_set():
+        task.join(POLL_SECONDS)
+    if stop.is_set():
+        raise Stopped
+    return task.result()
+
+
+class _Run:
+    """The caller's thread only supervises, so it can always answer a stop or an error."""
+
+    def __init__(self, job: VideoJob, source: Source, threads: int, stop: threading.Event) -> None:
+        self._job, self._source, self._threads, self._stop = job, source, threads, stop
+        self._settings = settings_for(source, job.settings, parse_regions(job.roi))
+        self._log = RunLog()
+        self._recorder = Recorder(job, source, self._log, threads)
+        self._complete = False
+
+    def work(self, separator: "Separator | None", callbacks: _Callbacks) -> None:
+        pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1)
+        if separator is None:
+            pipeline.anticipate(self._settings)
+        task = Task("compute", lambda: self._compute(pipeline, separator, callbacks))
+        try:
+            self._supervise(task, callbacks)
+        finally:
+            self._source.unblock()
+            self._recorder.halt(patient=lambda: self._complete and not self._stop.is_set())
+        self._recorder.check()
+
+    def commit(self, started: float) -> Summary:
+        source, recorder = self._source, self._recorder
+        if not recorder.frames and self._stop.is_set():
+            raise Stopped
+        has_end = not source.live or source.expected_frames is not None
+        partial = has_end and not self._complete
+        warnings = run_warnings(source, self._settings, self._log)  # before outputs join a folder
+        summary = Summary(
+            input=source.name,
+            width=source.format.width,
+            height=source.format.height,
+            fps=source.fps,
+            frames=recorder.frames,
+            duration=recorder.duration,
+            written=recorder.commit(partial),
+            segments=recorder.segments,
+            elapsed=time.perf_counter() - started,
+            partial=partial,
+            warnings=[*warnings, *recorder.notes],
+            reading=source.log,
+            log=self._log,
+        )
+        if self._job.outputs.report is not None:
+            text = report_text(self._job, self._settings, self._threads, summary)
+            summary.written.append(recorder.commit_report(text, partial))
+        return summary
+
+    def close(self) -> None:
+        self._recorder.discard()
+
+    def _supervise(self, task: Task[None], callbacks: _Callbacks) -> None:
+        source, connected, memory = self._source, True, MemoryGuard()
+        while task.is_alive() and not self._stop.is_set():
+            task.join(POLL_SECONDS)
+            self._recorder.check()
+            memory.check()
+            callbacks.progress(self._recorder.frames, source.expected_frames)
+            if source.connected != connected:
+                callbacks.on_connection(connected := not connected)
+        task.join(GRACE_SECONDS)  # a live source ends by itself, with the frames held back
+        task.check()
+
+    def _compute(
+        self, pipeline: Pipeline, separator: "Separator | None", callbacks: _Callbacks
+    ) -> None:
+        source, stop = self._source, self._stop
+        # Only the thread that first limits the BLAS may do so again, as the solver has to.
+        libraries = library_threads(self._settings, self._threads)
+        with closing(pipeline), libraries, on_first_compile(callbacks.on_compile):
+            separator = separator or new_separator(self._settings, *layers_of(self._job))
+            for split in pipeline.splits(separator):
+                if (stop.is_set() and not source.live) or not self._recorder.put(split):
+                    return
+                callbacks.observer(split, source)
+            self._complete = not (source.live and stop.is_set())

@@ -1,0 +1,1 @@
+"""Cameras, web addresses and pipes."""

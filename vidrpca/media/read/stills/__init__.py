@@ -1,0 +1,1 @@
+"""Folders of images, stacks and arrays."""

@@ -1,0 +1,1 @@
+"""Demuxing, decoding and timing, for files and live sources."""

@@ -1,0 +1,119 @@
+"""Reads a video file, in the decoder's own planes."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+from av.video.reformatter import VideoReformatter
+
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Frame
+from vidrpca.core.options import ReadOptions
+from vidrpca.core.runlog import ReadLog
+from vidrpca.media.read.growth import GrowthWatch
+from vidrpca.media.read.source import EXPORT
+from vidrpca.media.read.video.conform import pixel_aspect
+from vidrpca.media.read.video.containers import (
+    has_loose_clock,
+    is_encrypted,
+    is_finished,
+    stated_seconds,
+    why_undecodable,
+)
+from vidrpca.media.read.video.cursor import Cursor
+from vidrpca.media.read.video.decoding import VideoSource, decode
+from vidrpca.media.read.video.sampling import survey
+
+PROBED_PACKETS = 64
+"""The first packets, of all streams, whose timestamps check the stated frame rate."""
+
+
+class VideoFile(VideoSource):
+    """Any file that FFmpeg can decode. The first frame is decoded on opening."""
+
+    def __init__(self, path: Path, options: ReadOptions, threads: int) -> None:
+        super().__init__(str(path), options)
+        self.files, self._threads = [path], threads
+        self._watch = GrowthWatch(path)
+        self._cursor = Cursor(path, options.stream)
+        self._scout: Cursor | None = None
+        self._start()
+
+    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+        if self._scout is None:
+            self._scout = Cursor(self.files[0], self.options.stream)
+            self._scout.keep_time(self._fresh_timeline(self._origin), self._timed)
+        end = min(start + seconds, self.options.until)
+        scaler = VideoReformatter()
+        frames = [
+            Frame(self._conformer.planes(picture, scaler), self.format.layout, -1, time)
+            for time, picture in survey(self._scout, start, end, count, self._threads)
+        ]
+        self._scout.rewind()  # frees the second decoder and its pictures
+        return sorted(frames, key=lambda frame: frame.time)
+
+    def close(self) -> None:
+        self._stream = iter(())
+        self._cursor.close()
+        if self._scout:
+            self._scout.close()
+
+    def _begin(self) -> Iterator[Frame]:
+        cursor = self._cursor
+        packets = cursor.packets()
+        head = list(islice(packets, PROBED_PACKETS))
+        probed = [p for p in head if p is not None and p.stream_index == cursor.stream.index]
+        if any(map(is_encrypted, probed)):
+            raise VidrpcaError(f"{self.name}: the video is encrypted; {EXPORT}")
+        self._adopt_stream(cursor.container, cursor.stream, probed)
+        self.expected_frames = self._count_frames(cursor.stream, stated_seconds(cursor.container))
+        self._finished = is_finished(cursor.container)
+        pictures = self._decode(chain(head, packets), from_start=True)
+        first = next(pictures, None)
+        if first is None:
+            cause = why_undecodable(cursor.stream, next(iter(probed), None))
+            raise VidrpcaError(f"{self.name}: {cause}")
+        self._adopt_format(pixel_aspect(cursor.stream), first)
+        self._origin = self._timestamp(first)
+        cursor.keep_time(self._fresh_timeline(self._origin), self._timed)
+        pictures, first_number = chain([first], pictures), 0
+        if self.options.start:
+            self.log = ReadLog()  # what comes before the chosen start is no loss
+            self._adopt_stream(cursor.container, cursor.stream, probed)
+            mark = cursor.landmark(self.options.start)
+            pictures, first_number = (
+                self._decode(cursor.packets(mark), from_start=False),
+                mark.number,
+            )
+            self._timeline = replace(mark.timeline)
+        moments = (
+            (self._moment(picture, number, self._timestamp(picture)), picture)
+            for number, picture in enumerate(pictures, first_number)
+        )
+        frames = self._frames(moments, self._first_stamp())
+        frame = next(frames, None)
+        if frame is None:
+            raise self._nothing_in_range()
+        self.first_time = frame.time
+        return chain([frame], frames)
+
+    def _decode(
+        self, everything: Iterable[av.Packet | None], from_start: bool
+    ) -> Iterator[av.VideoFrame]:
+        cursor = self._cursor
+        packets = self._meter.watch(everything, cursor.container, cursor.stream, from_start)
+        decoder = cursor.stream.codec_context
+        return decode(decoder, packets, self._threads, self._meter.decoder_failed)
+
+    def _is_growing(self) -> bool:
+        watch = self._watch
+        return self._ended and (watch.has_grown() or (not self._finished and watch.has_writer()))
+
+    def _first_stamp(self) -> float:
+        """Outputs keep a late start, unless they are an excerpt or the clock is a broadcast's."""
+        arbitrary = has_loose_clock(self._cursor.container)
+        if self._origin is None or self.options.start or arbitrary:
+            return 0.0
+        return self._timeline.seconds(max(self._origin, 0))

@@ -1,0 +1,1 @@
+"""Writers of pictures, into files that are already open."""

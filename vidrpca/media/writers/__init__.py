@@ -1,1 +1,0 @@
-"""Writers for each kind of output, and the staging that keeps unfinished ones out of sight."""

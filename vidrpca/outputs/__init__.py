@@ -1,0 +1,1 @@
+"""Where results go: their names, their protection and their formats."""

@@ -1,0 +1,113 @@
+"""Decides from its name what kind of file an output is, and refuses names that would do harm."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Layer
+from vidrpca.core.job import Name, VideoJob
+from vidrpca.core.settings import Settings
+from vidrpca.media.addresses import PIPE, is_address, redact
+from vidrpca.media.write.encoding import MUXERS
+from vidrpca.outputs.event_files import EVENT_SUFFIXES
+
+Form = Literal["pipe", "video", "folder", "npy", "tiff", "events", "report"]
+PICTURE_FORMS: dict[str, Form] = {
+    **dict.fromkeys(MUXERS, "video"),
+    ".npy": "npy",
+    ".tif": "tiff",
+    ".tiff": "tiff",
+}
+
+
+@dataclass(frozen=True)
+class Destination:
+    kind: str
+    """A field of `Outputs`."""
+    form: Form
+    path: Path
+
+    @property
+    def label(self) -> str:
+        return "standard output" if self.form == "pipe" else str(self.path)
+
+
+def destinations(job: VideoJob) -> list[Destination]:
+    """The job's outputs, checked against each other."""
+    named = job.outputs.named()
+    found = [Destination(kind, _form(kind, name), Path(name)) for kind, name in named.items()]
+    taken: set[object] = set()
+    for destination in found:
+        if destination.form == "pipe" and job.segment:
+            raise VidrpcaError("standard output cannot be split into segments")
+        place = PIPE if destination.form == "pipe" else os.path.realpath(destination.path)
+        if place in taken:
+            raise VidrpcaError(f"{destination.label} is named for two outputs")
+        taken.add(place)
+    return found
+
+
+def protect(inputs: Sequence[Path], path: Path) -> None:
+    """Refuse an output that is an input, by whatever name or link."""
+    if path.exists():
+        identity = path.stat()
+        if any(os.path.samestat(identity, input.stat()) for input in inputs):
+            raise VidrpcaError(f"{path} is an input, and is never replaced; name another output")
+
+
+def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
+    """The layers that the job needs, and those among them that it needs unrounded."""
+    layers, unrounded = set[Layer](), set[Layer]()
+    for destination in destinations(job):
+        if destination.kind == "preview":
+            layers |= {"background", "foreground"}
+        elif destination.kind == "events":
+            layers.add("boxes")
+        elif destination.kind in get_args(Layer):
+            layer = cast(Layer, destination.kind)
+            layers.add(layer)
+            if is_cut_out(destination, job.settings):
+                layers.add("mask")
+            if destination.form == "npy" and layer != "mask":
+                unrounded.add(layer)
+    return layers, unrounded
+
+
+def foreground_is_residual(settings: Settings) -> bool:
+    """Rather than the objects on black."""
+    return settings.foreground == "sparse"
+
+
+def is_cut_out(destination: Destination, settings: Settings) -> bool:
+    """Whether it holds the objects on black without loss, and so is exactly black around them."""
+    lossless = destination.form in ("folder", "npy", "tiff")
+    return lossless and destination.kind == "foreground" and not foreground_is_residual(settings)
+
+
+def _form(kind: str, name: Name) -> Form:
+    if is_address(name):
+        raise VidrpcaError(f"{redact(str(name))}: an output must be a file, a folder or -")
+    if not os.fspath(name):
+        raise VidrpcaError(f"the name of the {kind} output is empty")
+    path = Path(name)
+    suffix = path.suffix.lower()
+    if kind in ("events", "report"):
+        if name == PIPE:
+            raise VidrpcaError(
+                f"only a video can go to standard output; name a file for the {kind}"
+            )
+        if kind == "events" and suffix not in EVENT_SUFFIXES:
+            raise VidrpcaError(f"{name}: the events' file must end in .csv or .json")
+        return "events" if kind == "events" else "report"
+    if name == PIPE:
+        return "pipe"
+    if suffix in PICTURE_FORMS:
+        return PICTURE_FORMS[suffix]
+    if not suffix or os.fspath(name).endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112
+        return "folder"
+    raise VidrpcaError(
+        f"{name}: unknown extension {suffix}; use {' '.join(PICTURE_FORMS)}, or none for PNG frames"
+    )

@@ -1,0 +1,150 @@
+"""Connects each kind of output to its part of a split and to the writer for its kind of file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Protocol
+
+from vidrpca.core.frames import Frame, Planes, Split
+from vidrpca.core.job import VideoJob
+from vidrpca.media.formats import PictureFormat, cut_out
+from vidrpca.media.read.source import Source
+from vidrpca.media.write.encoding import MUXERS, PIPE_MUXER, VideoWriter, codec_for
+from vidrpca.media.write.lossless import NpyWriter, PngWriter, TiffWriter
+from vidrpca.media.write.track import Track, Writer, value_range
+from vidrpca.outputs.destinations import Destination, foreground_is_residual, is_cut_out
+from vidrpca.outputs.event_files import EventsSink
+from vidrpca.outputs.preview import Preview
+from vidrpca.outputs.staging import StagedFile, StagedFolder, StandardOutput
+
+Pick = Callable[[Split], Planes]
+Staged = StagedFile | StagedFolder | StandardOutput
+RANGE_SURVEY_FRAMES = 12
+WHOLE_INPUT = 1e9
+
+
+class Sink(Protocol):
+    def write(self, split: Split) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _PictureSink:
+    def __init__(self, pick: Pick, writer: Writer) -> None:
+        self._pick, self._writer = pick, writer
+
+    def write(self, split: Split) -> None:
+        self._writer.write(self._pick(split), split.frame)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class SinkMaker:
+    """Opens the sinks of one job, and leaves remarks on what a file cannot hold in `notes`."""
+
+    def __init__(self, job: VideoJob, source: Source, threads: int) -> None:
+        self._job, self._source = job, source
+        self.streaming = source.live or job.settings.live
+        self.notes: dict[str, None] = {}
+        self._threads = min(max(threads // 2, 1), 8)
+        self._shown = source.format.shown
+
+    def prepare(self, destinations: list[Destination]) -> None:
+        """Measure the input's range if an output needs it, before other threads use the source."""
+        if not self._shown and any(self._stretches(destination) for destination in destinations):
+            start = self._source.options.start
+            if frames := self._source.survey(start, WHOLE_INPUT, RANGE_SURVEY_FRAMES):
+                self._shown = value_range(frames)
+
+    def open(self, destination: Destination, staged: Staged, first: Frame) -> Sink:
+        if destination.form == "events":
+            assert isinstance(staged, StagedFile)
+            return EventsSink(staged.file, destination.path.suffix.lower())
+        signed = destination.kind == "foreground" and foreground_is_residual(self._job.settings)
+        track = replace(self._track, signed=signed)
+        if track.calibration and (signed or destination.kind == "mask"):
+            track = replace(track, calibration=replace(track.calibration, values=()))
+        if self._stretches(destination):
+            low, high = self._shown_range(first)
+            track = replace(track, shown_range=(0.0, high - low) if signed else (low, high))
+        pick, track = self._content(destination, track)
+        return _PictureSink(pick, self._writer(destination, staged, track))
+
+    def _content(self, destination: Destination, track: Track) -> tuple[Pick, Track]:
+        """How the output's picture is taken from a split, and the track that such pictures make."""
+        kind, format = destination.kind, track.format
+        if kind == "mask":
+            grey = PictureFormat(format.width, format.height, "grey")
+            return _mask, replace(track, format=grey, lossless=True)
+        if kind == "preview":
+            preview = Preview(format)
+            return preview, replace(track, format=preview.format, calibration=None)
+        if format.space == "yuv" and is_cut_out(destination, self._job.settings):
+            rgb = PictureFormat(format.width, format.height, "rgb")
+            return partial(_objects, format), replace(track, format=rgb)
+        if kind == "background" and track.quality.is_tuned and not self._job.settings.exact:
+            track = replace(track, threads=1)  # lets the writer repeat a picture for nothing
+        return attrgetter(kind), track
+
+    @cached_property
+    def _track(self) -> Track:
+        source, job = self._source, self._job
+        return Track(
+            source.format,
+            source.rate,
+            source.time_base,
+            source.expected_frames,
+            quality=job.quality,
+            streaming=self.streaming,
+            rebased=job.segment is not None,
+            threads=self._threads,
+            calibration=source.calibration,
+        )
+
+    def _stretches(self, destination: Destination) -> bool:
+        format = self._source.format
+        if format.layout.white is not None or destination.kind == "mask":
+            return False
+        return destination.form in ("video", "pipe") or (
+            destination.form == "folder" and format.bits == 32
+        )
+
+    def _shown_range(self, first: Frame) -> tuple[float, float]:
+        low, high = self._shown = self._shown or value_range([first])
+        note = (
+            f"values {low:.6g} to {high:.6g} are shown as black to white; .tif and .npy keep them"
+        )
+        if not self._source.format.shown:
+            self.notes[note] = None
+        return low, high
+
+    def _writer(self, destination: Destination, staged: Staged, track: Track) -> Writer:
+        if isinstance(staged, StagedFolder):
+            return PngWriter(staged.write, track)
+        if destination.form == "npy":
+            return NpyWriter(staged.file, track)
+        if destination.form == "tiff":
+            return TiffWriter(staged.file, track)
+        if destination.form == "pipe":
+            muxer, track = PIPE_MUXER, replace(track, streaming=True)
+        else:
+            muxer = MUXERS[destination.path.suffix.lower()]
+        width, height = track.format.width, track.format.height
+        if codec_for(muxer, track) == "libx264" and (width % 2 or height % 2):
+            note = (
+                f"the odd size {width}x{height} is kept in H.264 4:4:4, which some players refuse"
+            )
+            self.notes[note] = None
+        return VideoWriter(staged.file, muxer, track)
+
+
+def _mask(split: Split) -> Planes:
+    assert split.mask is not None
+    return (split.mask,)
+
+
+def _objects(format: PictureFormat, split: Split) -> Planes:
+    assert split.foreground and split.mask is not None
+    return (cut_out(split.foreground, split.mask, format),)

@@ -1,0 +1,1 @@
+"""The processors that hold the matrices."""

@@ -1,0 +1,84 @@
+"""One frame's result: its objects at full size, and the layers that were asked for."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+import numpy as np
+
+from vidrpca.core.frames import Array, Frame, Layer, Planes, Split
+from vidrpca.core.settings import Settings
+from vidrpca.detect.objects import Objects
+from vidrpca.detect.outline import enlarged_mask
+from vidrpca.imaging.boxes import scaled_box
+from vidrpca.stream.denoise import denoised
+from vidrpca.stream.layers import as_floats, black_like, pasted, residual
+
+
+class Background(Protocol):
+    def __call__(self, *, unrounded: bool) -> Planes: ...
+
+
+class Painter:
+    def __init__(
+        self,
+        settings: Settings,
+        layers: Collection[Layer],
+        unrounded: Collection[Layer],
+        *,
+        keep_background: bool = False,
+    ) -> None:
+        """`keep_background` has it ready on demand even if no layer needs it."""
+        self._layers, self._unrounded = set(layers), unrounded
+        self._cut_out = "foreground" in layers and settings.foreground == "objects"
+        self._sparse = "foreground" in layers and not self._cut_out
+        made_of_it = self._layers & {"background", "denoised"}
+        if self._sparse:
+            made_of_it.add("foreground")
+        self._roundings = {layer in unrounded for layer in made_of_it}
+        self.draws_background = keep_background or bool(made_of_it)
+        # Frames without objects share these, which lets the encoder skip them.
+        self._black: Planes | None = None
+        self._empty: Array | None = None
+
+    def objects(self, split: Split, objects: Objects) -> Split:
+        """Fill in what is known of the objects."""
+        small, full = objects.mask.shape, split.frame.planes[0].shape[:2]
+        split.boxes = tuple(scaled_box(box, small, full) for box in objects.boxes)
+        split.coverage = objects.coverage
+        if self._cut_out or "mask" in self._layers:
+            if objects.boxes:
+                split.mask = enlarged_mask(objects.mask, objects.boxes, full)
+            else:
+                split.mask = self._empty = (
+                    np.zeros(full, np.uint8) if self._empty is None else self._empty
+                )
+        return split
+
+    def pictures(self, split: Split, background: Background) -> Split:
+        """Fill in the picture layers."""
+        frame, wanted, unrounded = split.frame, self._layers, self._unrounded
+        backgrounds = {raw: background(unrounded=raw) for raw in self._roundings}
+        if "background" in wanted:
+            split.background = backgrounds["background" in unrounded]
+        if self._sparse:
+            signed = "foreground" in unrounded
+            split.foreground = residual(frame, backgrounds[signed], signed=signed)
+        elif self._cut_out:
+            planes = self._objects_on_black(split)
+            split.foreground = as_floats(planes) if "foreground" in unrounded else planes
+        if "denoised" in wanted:
+            split.denoised = denoised(frame.planes, backgrounds["denoised" in unrounded])
+        if "mask" not in wanted:
+            split.mask = None
+        return split
+
+    def _objects_on_black(self, split: Split) -> Planes:
+        if split.boxes and split.mask is not None:
+            return pasted(black_like(split.frame), split.frame.planes, split.mask, split.boxes)
+        self._black = self._black or black_like(split.frame)
+        return self._black
+
+
+def itself(frame: Frame, *, unrounded: bool) -> Planes:
+    """The background while the camera moves."""
+    return as_floats(frame.planes) if unrounded else frame.planes

@@ -1,0 +1,80 @@
+"""A frame in, its mask out at once: the stand-in for OpenCV's background subtractors."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Array, Frame
+from vidrpca.core.options import DEFAULT_FPS
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
+from vidrpca.jobs.roi import parse_regions, region_mask
+from vidrpca.jobs.runtime import library_threads
+from vidrpca.media.formats import PictureFormat
+from vidrpca.media.read.stills.arrays import as_samples
+from vidrpca.stream.online import Line
+from vidrpca.stream.renderer import Painter
+
+
+class Subtractor:
+    """Replaces `cv2.createBackgroundSubtractorMOG2()`, with the same method and argument names.
+
+    `fps` is the rate at which frames are given. The other settings are those of `separate`.
+    """
+
+    def __init__(self, fps: float = DEFAULT_FPS, **settings: Any) -> None:
+        if not 0 < fps < math.inf:
+            raise VidrpcaError(f"fps must be a positive number, not {fps}")
+        self._fps = float(fps)
+        self._regions = parse_regions(settings.pop("roi", None))
+        self._settings = Settings(**settings).at_rate(self._fps)
+        if self._settings.exact:
+            raise VidrpcaError("an exact solve needs whole windows: use separate(exact=True)")
+        for sentence in replace(self._settings, live=False).unused():
+            warnings.warn(sentence, stacklevel=2)
+        self._line: Line | None = None
+        self._kind: tuple[tuple[int, ...], np.dtype[Any]] | None = None
+        self._count = 0
+
+    def apply(self, image: Array, fgmask: Array | None = None, learningRate: float = -1) -> Array:
+        """The mask of the next BGR or grey frame: uint8, 255 on objects and 0 elsewhere.
+
+        A negative `learningRate` is automatic, 0 freezes the background, and 1 starts afresh from
+        this frame. Between them, a parked object joins the background after 1/rate frames.
+        As in OpenCV, a frame of another size or type starts afresh too.
+        """
+        samples = as_samples("the frame", image)
+        height, width = samples.shape[:2]
+        format = PictureFormat(
+            width, height, "grey" if samples.ndim == 2 else "bgr", 8 * samples.itemsize
+        )
+        frame = Frame((samples,), format.layout, self._count, self._count / self._fps)
+        self._count += 1
+        if self._line is None or learningRate >= 1 or self._kind != (samples.shape, samples.dtype):
+            painter = Painter(self._settings, ["mask"], (), keep_background=True)
+            settings = replace(self._settings, roi=region_mask(self._regions, width, height, 1))
+            self._line = Line(frame, self._fps, settings, painter, borrowed=True)
+            self._kind = samples.shape, samples.dtype
+        line, log = self._line, RunLog()
+        line.frozen = learningRate == 0
+        if line.learner is not None:
+            automatic = self._settings.absorb or math.inf
+            line.learner.scene.absorb = (
+                1 / (learningRate * self._fps) if learningRate > 0 else automatic
+            )
+        with library_threads(self._settings, 1):
+            line.admit(frame, log)
+            mask = line.release(None, log).mask
+        assert mask is not None
+        if fgmask is None or (fgmask.shape, fgmask.dtype) != (mask.shape, mask.dtype):
+            return mask.copy()
+        fgmask[...] = mask
+        return fgmask
+
+    def getBackgroundImage(self) -> Array | None:
+        """The background of the last frame, of its shape and type; None before the first."""
+        return None if self._line is None else self._line.background(unrounded=False)[0].copy()
