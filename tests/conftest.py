@@ -9,6 +9,8 @@ from tests.support import awkward
 from vidrpca.cli.console import COMPILING
 from vidrpca.cli.main import main
 
+pytest_plugins = ["tests.support.batch_fixtures", "tests.support.solver_fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,5 +1,6 @@
 """The examples in the README and the manual work as they are written."""
 
+import csv
 import re
 import shlex
 import shutil
@@ -7,9 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
 from tests.support.scenes.portraits import photographs, write_subject
+from tests.support.watching import play
+from vidrpca.cli.video import build_parser, job_from
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -51,7 +56,29 @@ def test_a_command_on_files_runs(command, cli, tmp_path, awkward_inputs):
     shutil.copyfile(ROOT / "docs" / "images" / "demo.jpg", tmp_path / "door.png")
     if "faces" in command:
         write_subject(tmp_path / "face", photographs(size=(42, 48)))
-    before = set(tmp_path.iterdir())
-    outcome = cli(*shlex.split(command))
+    shutil.copyfile(awkward_inputs / "thermal_16bit.tif", tmp_path / "cells.tif")
+    words = shlex.split(command)
+    outcome = cli(*words)
     assert outcome.status == 0, outcome.stderr
-    assert set(tmp_path.iterdir()) > before
+    if words[0] == "batch":
+        out = tmp_path / words[words.index("--out") + 1]
+        (row,) = csv.DictReader((out / "summary.csv").read_text().splitlines())
+        assert (row["status"], row["duration"], row["events"]) == ("ok", "10.0", "1")
+    elif words[0] == "faces":
+        out = tmp_path / words[words.index("--out") + 1]
+        assert frames_in(out / "low_rank") == frames_in(tmp_path / "face")
+    else:
+        outputs = job_from(build_parser().parse_args(words)).outputs.named()
+        for kind, name in outputs.items():
+            expected = 1 if kind == "events" else 48 if words[0].endswith(".tif") else 250
+            assert frames_in(tmp_path / name) == expected, name
+
+
+def frames_in(path):
+    """Or the rows of a table."""
+    if path.is_dir():
+        return len(list(path.iterdir()))
+    if path.suffix == ".csv":
+        return len(path.read_text().splitlines()) - 1
+    readers = {".npy": np.load, ".tif": tifffile.imread}
+    return len(readers.get(path.suffix, lambda video: play(video, "gray").times)(path))

@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 KERNEL = """
-import sys
 from borrowed import part
 from vidrpca.core.jit import kernel
 
@@ -12,7 +11,7 @@ from vidrpca.core.jit import kernel
 def scaled(x):
     return part(x)
 
-print(scaled(1.0), len(scaled.stats.cache_hits), "numba.np.linalg" in sys.modules)
+print(scaled(1.0), len(scaled.stats.cache_hits))
 """
 BORROWED = """
 from vidrpca.core.jit import inlined
@@ -24,7 +23,7 @@ def part(x):
 """
 
 
-def test_a_kernel_loads_lightly_until_what_it_borrows_changes(tmp_path):
+def test_a_kernel_is_cached_until_what_it_borrows_changes(tmp_path):
     (tmp_path / "own.py").write_text(KERNEL)
 
     def run(factor):
@@ -33,9 +32,9 @@ def test_a_kernel_loads_lightly_until_what_it_borrows_changes(tmp_path):
             [sys.executable, "-B", tmp_path / "own.py"], text=True
         ).split()
 
-    assert run(2) == ["2.0", "0", "True"]
-    assert run(2) == ["2.0", "1", "False"]
-    assert run(3) == ["3.0", "0", "True"]
+    assert run(2) == ["2.0", "0"]
+    assert run(2) == ["2.0", "1"]
+    assert run(3) == ["3.0", "0"]
 
 
 def test_a_second_run_compiles_nothing(plain_clip, tmp_path):

@@ -95,7 +95,7 @@ def _separate(
     threaded = threads > 1 and isinstance(input, str | os.PathLike)
     with closing(Pipeline(source, log, threaded)) as pipeline:
         settings = settings_for(source, settings, regions)
-        pipeline.anticipate(settings)
+        pipeline.prefetch_samples(settings)
         splits = pipeline.splits(new_separator(settings, ("background", "foreground", "mask")))
         while True:
             with library_threads(settings, threads):  # the caller's own work is not held back

@@ -16,8 +16,7 @@ from vidrpca.jobs.roi import parse_regions, region_mask
 from vidrpca.jobs.runtime import library_threads
 from vidrpca.media.formats import PictureFormat
 from vidrpca.media.read.stills.arrays import as_samples
-from vidrpca.stream.online import Line
-from vidrpca.stream.renderer import Painter
+from vidrpca.stream.separator import Separator
 
 
 class Subtractor:
@@ -31,12 +30,12 @@ class Subtractor:
             raise VidrpcaError(f"fps must be a positive number, not {fps}")
         self._fps = float(fps)
         self._regions = parse_regions(settings.pop("roi", None))
-        self._settings = Settings(**settings).at_rate(self._fps)
+        self._settings = Settings(**settings)
         if self._settings.exact:
             raise VidrpcaError("an exact solve needs whole windows: use separate(exact=True)")
         for sentence in replace(self._settings, live=False).unused():
             warnings.warn(sentence, stacklevel=2)
-        self._line: Line | None = None
+        self._separator: Separator | None = None
         self._kind: tuple[tuple[int, ...], np.dtype[Any]] | None = None
         self._count = 0
 
@@ -54,21 +53,14 @@ class Subtractor:
         )
         frame = Frame((samples,), format.layout, self._count, self._count / self._fps)
         self._count += 1
-        if self._line is None or learningRate >= 1 or self._kind != (samples.shape, samples.dtype):
-            painter = Painter(self._settings, ["mask"], (), keep_background=True)
-            settings = replace(self._settings, roi=region_mask(self._regions, width, height, 1))
-            self._line = Line(frame, self._fps, settings, painter, borrowed=True)
-            self._kind = samples.shape, samples.dtype
-        line, log = self._line, RunLog()
-        line.frozen = learningRate == 0
-        if line.learner is not None:
-            automatic = self._settings.absorb or math.inf
-            line.learner.scene.absorb = (
-                1 / (learningRate * self._fps) if learningRate > 0 else automatic
-            )
+        kind = samples.shape, samples.dtype
+        if self._separator is None or learningRate >= 1 or self._kind != kind:
+            roi = region_mask(self._regions, width, height, 1)
+            settings = replace(self._settings, roi=roi, live=True, delay=0)
+            self._separator, self._kind = Separator(settings, ["mask"], borrowed=True), kind
         with library_threads(self._settings, 1):
-            line.admit(frame, log)
-            mask = line.release(None, log).mask
+            (split,) = self._separator.push(frame, self._fps, RunLog(), learning_rate=learningRate)
+        mask = split.mask
         assert mask is not None
         if fgmask is None or (fgmask.shape, fgmask.dtype) != (mask.shape, mask.dtype):
             return mask.copy()
@@ -77,4 +69,5 @@ class Subtractor:
 
     def getBackgroundImage(self) -> Array | None:
         """The background of the last frame, of its shape and type; None before the first."""
-        return None if self._line is None else self._line.background(unrounded=False)[0].copy()
+        planes = self._separator and self._separator.background()
+        return planes[0].copy() if planes else None

@@ -43,11 +43,11 @@ def speed(args: argparse.Namespace, scratch: Path) -> None:
     count = 2 if args.quick else args.clips
     folder = recorder(args.work, scratch / "in", count, (640, 360), 250)
     clips = sorted(folder.iterdir(), key=lambda clip: int(clip.stem))
-    singles = [
+    float32s = [
         [*VIDRPCA, c, "--overwrite", "--out", scratch / "b.mp4", scratch / "f.mp4"] for c in clips
     ]
-    run(singles[0])  # caches the kernels
-    loop = sum(run(single).seconds for single in singles)
+    run(float32s[0])  # caches the kernels
+    loop = sum(run(single).seconds for single in float32s)
     ours = run(batch(folder, scratch / "out")).seconds
     figure = f"{count} ten-second 360p clips, against the command in a loop"
     at_least(figure, loop / ours, 1.5, detail=f"{ours:.1f} s against {loop:.1f} s")

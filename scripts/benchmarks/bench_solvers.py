@@ -18,7 +18,7 @@ from scripts.baselines import paper_admm
 from scripts.benchmarks.common import inputs
 from scripts.benchmarks.common.figures import at_least, at_most, holds, show
 from scripts.benchmarks.common.measure import run
-from scripts.papers import yale as faces
+from scripts.papers import yale as paper_faces
 from tests.support import duality
 from tests.support.planted import luma, planted, relative_error, with_outlier_columns, yale
 from vidrpca.core.frames import Array
@@ -92,7 +92,7 @@ def tensorly(matrix: Array) -> Array:
 
 
 def paper(args: argparse.Namespace) -> None:
-    matrix = faces.with_noise(yale(args.data, 1), 20)
+    matrix = paper_faces.with_noise(yale(args.data, 1), 20)
     double = matrix.astype(float)
     ours, single_time = timed(lambda: sqrt_pcp(matrix), 5)
     _, double_time = timed(lambda: sqrt_pcp(double), 5)
@@ -159,9 +159,9 @@ def recovery(args: argparse.Namespace) -> None:
 
 
 def errors(args: argparse.Namespace) -> None:
-    for row, found in faces.errors(yale(args.data, 1)).items():
-        worst = max(abs(a / b - 1) for a, b in zip(found, faces.REFERENCE[row], strict=True))
-        detail = f"{faces.listed(found)}; the paper: {faces.listed(faces.PAPER[1][row])}"
+    for row, found in paper_faces.errors(yale(args.data, 1)).items():
+        worst = max(abs(a / b - 1) for a, b in zip(found, paper_faces.REFERENCE[row], strict=True))
+        detail = "; the paper: ".join(map(paper_faces.listed, (found, paper_faces.PAPER[1][row])))
         at_most(f"Yale B01, {row}: from the reference errors", 100 * worst, 2, "%", detail)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scripts.papers import presentation as report
+from scripts.papers import presentation
 from tests.support.planted import noise, planted
 from vidrpca.solvers import sqrt_pcp
 
@@ -23,8 +23,8 @@ def errors(side: int, rank: int, sigma: float) -> list[float]:
 
 
 def main() -> None:
-    args = report.arguments(__doc__)
-    figure, (axis,) = report.panels(1)
+    args = presentation.arguments(__doc__)
+    figure, (axis,) = presentation.panels(1)
     lines = []
     for case in CASES:
         name, found = "n = {}, rank {}, σ = {}".format(*case), errors(*case)
@@ -33,8 +33,8 @@ def main() -> None:
     axis.axvline(0.5**0.5, color="grey", linestyle=":")
     axis.set(xlabel="c", ylabel="error of (L, S), over the least")
     axis.legend(fontsize="small")
-    report.table(["Problem", *(f"c = {factor:.2f}" for factor in FACTORS)], lines)
-    report.save(figure, args.plots, "mu")
+    presentation.table(["Problem", *(f"c = {factor:.2f}" for factor in FACTORS)], lines)
+    presentation.save(figure, args.plots, "mu")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scripts.papers import presentation as report
+from scripts.papers import presentation
 from tests.support.planted import with_outlier_columns
 from vidrpca.solvers import outlier_pursuit
 
@@ -25,19 +25,19 @@ def is_exact(rank: int, share: float, trial: int) -> bool:
 
 
 def main() -> None:
-    args = report.arguments(__doc__)
+    args = presentation.arguments(__doc__)
     counts = [
         [sum(is_exact(rank, share, trial) for trial in range(TRIALS)) for share in SHARES]
         for rank in RANKS
     ]
     shares = [f"{share:.0%}" for share in SHARES]
-    report.table(["Rank", *shares], ([r, *row] for r, row in zip(RANKS, counts, strict=True)))
-    figure, (axis,) = report.panels(1)
+    presentation.table(["Rank", *shares], ([r, *row] for r, row in zip(RANKS, counts, strict=True)))
+    figure, (axis,) = presentation.panels(1)
     axis.imshow(counts, cmap="gray", origin="lower", vmin=0, vmax=TRIALS, aspect="auto")
     axis.set_xticks(range(len(SHARES)), shares)
     axis.set_yticks(range(len(RANKS)), map(str, RANKS))
     axis.set(xlabel="share of outliers", ylabel="rank", title="Exact in every trial: white")
-    report.save(figure, args.plots, "outliers")
+    presentation.save(figure, args.plots, "outliers")
 
 
 if __name__ == "__main__":

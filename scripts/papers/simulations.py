@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scripts.papers import presentation as report
+from scripts.papers import presentation
 from tests.support.planted import NOISES, noise, planted
 from vidrpca.solvers import sqrt_pcp, stable_pcp
 
@@ -23,8 +23,8 @@ def errors(kind: str, side: int, rank: int, sigma: float, trials: int) -> list[f
 
 
 def main() -> None:
-    args = report.arguments(__doc__)
-    figure, axes = report.panels(2)
+    args = presentation.arguments(__doc__)
+    figure, axes = presentation.panels(2)
     sweeps = (
         ("σ", SIGMAS, "n = 200, rank 10", lambda kind, sigma: errors(kind, 200, 10, sigma, 3)),
         ("n", SIDES, "σ = 0.01, rank 0.1n", lambda kind, n: errors(kind, n, n // 10, 0.01, 1)),
@@ -36,11 +36,11 @@ def main() -> None:
             lines.append([kind, *(f"{root:.2f} / {stable:.2f}" for root, stable in found)])
             axis.plot(values, [pair[0] for pair in found], f"C{i}.-", label=kind)
             axis.plot(values, [pair[1] for pair in found], f"C{i}:")
-        report.table(["Noise", *(f"{name} = {value:g}" for value in values)], lines)
+        presentation.table(["Noise", *(f"{name} = {value:g}" for value in values)], lines)
         axis.set(title=title, xlabel=name, ylabel="error of L: √PCP (solid), StablePCP")
     axes[0].legend()
     axes[0].set_xticks(SIGMAS[::2])
-    report.save(figure, args.plots, "simulations")
+    presentation.save(figure, args.plots, "simulations")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from scripts.papers import presentation as report
+from scripts.papers import presentation
 from tests.support.planted import relative_error, yale
 from vidrpca.core.frames import Array
 from vidrpca.solvers import sqrt_pcp, stable_pcp
@@ -52,8 +52,8 @@ def listed(values: Iterable[float]) -> str:
 
 
 def main() -> None:
-    args = report.arguments(__doc__, data=True)
-    figure, axes = report.panels(len(PAPER))
+    args = presentation.arguments(__doc__, data=True)
+    figure, axes = presentation.panels(len(PAPER))
     lines = []
     for (subject, published), axis in zip(PAPER.items(), axes, strict=True):
         for row, found in errors(yale(args.data, subject), (0, *SIGMAS)).items():
@@ -66,8 +66,8 @@ def main() -> None:
         axis.plot(SIGMAS, published["√PCP, L"], "kx", label="√PCP, L, as published")
         axis.set(title=f"Yale B{subject:02}", xlabel="σ", ylabel="relative error")
     axes[0].legend()
-    report.table(["Subject", "Error", *(f"σ = {sigma}" for sigma in (0, *SIGMAS))], lines)
-    report.save(figure, args.plots, "faces")
+    presentation.table(["Subject", "Error", *(f"σ = {sigma}" for sigma in (0, *SIGMAS))], lines)
+    presentation.save(figure, args.plots, "faces")
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ def _replacing(target: str, new: Any) -> Callable[[], AbstractContextManager[Any
 
 
 WITHOUT = {
-    "the convex solve": _replacing("stream.basis.WindowSolver.basis", _constant_basis),
-    "the survey": _replacing("jobs.pipeline.Pipeline.survey", lambda *_: []),
-    "the ghost test": _replacing("stream.ghosts.CLEAR_GAIN", 0.0),
-    "alignment": _replacing("stream.registration.Landmarks.usable", False),
-    "the shadow gauge": _replacing("detect.shadows._forgiven", lambda _: 0.0),
-    "edge-aware sharing": _replacing("detect.evidence.share", lambda *_: None),
+    "the convex solve": _replacing("background.lowrank.basis.WindowSolver.basis", _constant_basis),
+    "sampling ahead": _replacing("jobs.pipeline.Pipeline.sample_ahead", lambda *_: []),
+    "the ghost test": _replacing("background.selection.ghosts.CLEAR_GAIN", 0.0),
+    "registration": _replacing("camera.registration.PatchTracker.usable", False),
+    "the shadow model": _replacing("background.shadows._shadow_depth", lambda _: 0.0),
+    "edge-aware smoothing": _replacing("detect.scoring.edge_aware_smooth", lambda *_: None),
 }

@@ -213,8 +213,8 @@ def test_jobs_default_to_what_cores_and_memory_allow(desk, monkeypatch, gigabyte
         desk.add(f"{number}.mp4")
     monkeypatch.setattr(local, "available_cores", lambda: 4)
     monkeypatch.setattr(local, "available_memory", lambda: gigabytes * 1e9)
-    chains = [[clip] for clip in find_clips([str(desk.folder)], Path("out")).clips]
-    assert local.default_jobs(Batch(Path("out")), chains) == jobs
+    sequences = [[clip] for clip in find_clips([str(desk.folder)], Path("out")).clips]
+    assert local.default_jobs(Batch(Path("out")), sequences) == jobs
 
 
 def test_a_clips_warnings_reach_the_messages_and_the_summary(desk):

@@ -88,6 +88,17 @@ def test_exact_writes_the_convex_parts(cli, tmp_path):
     assert error(np.load(tmp_path / "L.npy") + np.load(tmp_path / "S.npy"), clip) < 0.1
 
 
+@pytest.mark.parametrize("method", ["sqrt-pcp", "stable-pcp", "pcp"])
+def test_exact_gives_masks_and_events(method, cli, tmp_path):
+    np.save(tmp_path / "in.npy", [BACKGROUND] * 10 + SCENE[::4] + [BACKGROUND] * 10)
+    outputs = ["--mask", "m.npy", "--events", "e.json"]
+    assert cli("in.npy", "--exact", "--method", method, "--fps", 10, *outputs).status == 0
+    found, truth = np.load(tmp_path / "m.npy") > 0, np.pad(MASKS[::4], [(10, 10), (0, 0), (0, 0)])
+    assert (found & truth).sum() / (found | truth).sum() > 0.85
+    (event,) = json.loads((tmp_path / "e.json").read_text())["events"]
+    assert (event["start"], event["end"]) == (1, 2.2)
+
+
 def test_narrow_16_bit_data_keep_their_depth(cli, awkward_inputs, tmp_path):
     outputs = ["--out", "bg", "fg.tif", "--denoised", "d.npy", "--preview", "p.mp4"]
     status, stderr = cli(awkward_inputs / "thermal_16bit.tif", *outputs)
@@ -101,7 +112,7 @@ def test_narrow_16_bit_data_keep_their_depth(cli, awkward_inputs, tmp_path):
 
 
 def test_events_in_both_forms(cli, plain_clip, tmp_path):
-    assert cli(plain_clip, "--events", "e.csv").status == cli(plain_clip, "--events", "e.json")[0]
+    assert [cli(plain_clip, "--events", name).status for name in ("e.csv", "e.json")] == [0, 0]
     (row,) = csv.DictReader((tmp_path / "e.csv").read_text().splitlines())
     (event,) = json.loads((tmp_path / "e.json").read_text())["events"]
     assert {key: float(value) for key, value in row.items()} == event

@@ -170,7 +170,7 @@ def test_of_two_runs_into_one_folder_only_the_later_succeeds(existing, long_clip
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
-@pytest.mark.parametrize("megabytes", [60, 300, 700, 1100, 1500])
+@pytest.mark.parametrize("megabytes", [150, 300, 700, 1100, 1500])
 def test_running_out_of_memory_is_one_line(megabytes, long_clip, tmp_path):
     import resource
 

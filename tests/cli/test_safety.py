@@ -77,7 +77,7 @@ def test_refusal_changes_nothing(arguments, cause, cli, folder):
 
 
 def test_an_exact_window_that_does_not_fit_is_refused(cli, folder, monkeypatch):
-    monkeypatch.setattr("vidrpca.solvers.devices.cpu.Cpu.free_bytes", lambda self: 5e6)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=5e6))
     before = snapshot(folder)
     assert cli("in.mp4", "--exact").refused("does not fit")
     assert snapshot(folder) == before

@@ -102,7 +102,7 @@ def test_blank_sixteen_bit_images_come_back_as_they_are(tmp_path, level, method)
 def test_nothing_is_replaced_unasked_and_never_an_input(tmp_path, photos, capsys):
     paths = write_subject(tmp_path / "low_rank", photos[:5])
     before = [path.read_bytes() for path in paths]
-    assert run(tmp_path / "low_rank", "--out", tmp_path) == 1
+    assert [run(tmp_path / "low_rank", "--out", tmp_path / "out") for _ in range(2)] == [0, 1]
     assert "use --overwrite" in capsys.readouterr().err
     assert run(tmp_path / "low_rank", "--out", tmp_path, "--overwrite") == 1
     assert "is an input" in capsys.readouterr().err

@@ -20,7 +20,7 @@ from tests.support import awkward
 from tests.support.rtsp import MEDIAMTX, PASSWORD, Camera
 from tests.support.servers import http_server, serve_bytes, serve_files, serve_jpegs
 from tests.support.watching import ending, error, packets_so_far, play, running, wait_until
-from vidrpca.media.read.live import live_source as live
+from vidrpca.media.read.live import live_source
 from vidrpca.media.read.opening import open_source
 
 BACKGROUND, _, SCENE = awkward.make_scene()
@@ -114,7 +114,7 @@ def test_a_camera_that_falls_silent_is_connected_again():
 
 
 def test_a_slow_reader_drops_frames_and_counts_them(monkeypatch):
-    monkeypatch.setattr(live, "PATIENCE", 0.1)
+    monkeypatch.setattr(live_source, "CATCH_UP_SECONDS", 0.1)
     with http_server(serve_jpegs()) as address, open_source(address) as source:
         for delivered, frame in enumerate(source):
             time.sleep(0.1)
@@ -134,7 +134,7 @@ def test_a_recording_of_no_stated_length_is_read_once(name, awkward_inputs, cli,
 
 
 def test_a_slow_reader_loses_nothing_of_a_long_recording(awkward_inputs, monkeypatch):
-    monkeypatch.setattr(live, "PATIENCE", 0.1)
+    monkeypatch.setattr(live_source, "CATCH_UP_SECONDS", 0.1)
     data = (awkward_inputs / "transport.ts").read_bytes() * 40
     with http_server(serve_bytes(data, length=0)) as address, open_source(address) as source:
         frames = [time.sleep(0.2 * (frame.index < 8)) for frame in source]
@@ -182,7 +182,7 @@ def test_times_stay_true_after_a_long_outage(suffix, segments, cli, tmp_path, mo
         return time.time() + outage * (len(connections) > 1)
 
     clock = SimpleNamespace(time=wall_clock, monotonic=time.monotonic, sleep=time.sleep)
-    monkeypatch.setattr(live, "time", clock)
+    monkeypatch.setattr(live_source, "time", clock)
     monkeypatch.setattr("vidrpca.media.read.live.feed.RETRY_SECONDS", [1.5])
     with http_server(respond) as address:
         outputs = ["--mask", f"m{suffix}", "--events", "e.json", *segments]

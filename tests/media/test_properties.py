@@ -13,8 +13,9 @@ from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.addresses import redact
 from vidrpca.media.formats import ColourTags, PictureFormat, to_picture
 from vidrpca.media.planes import plane_views
-from vidrpca.media.read.live.live_source import MAX_LAG, PATIENCE, LagGuard
+from vidrpca.media.read.live.live_source import CATCH_UP_SECONDS, MAX_LAG, LagGuard
 from vidrpca.media.read.video.timeline import LONGEST_GAP, Timeline
+from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.staging import StagedFile
 
 
@@ -65,14 +66,14 @@ def test_colours_survive_ffmpegs_conversion_and_ours_back(colour, matrix, full_r
 
 def test_a_stall_is_caught_up_but_an_overload_drops_frames():
     guard, late = LagGuard(), 2 * MAX_LAG
-    assert not any(guard.should_drop(now - late, now) for now in (0, PATIENCE))
-    assert guard.should_drop(PATIENCE, PATIENCE + late)
+    assert not any(guard.should_drop(now - late, now) for now in (0, CATCH_UP_SECONDS))
+    assert guard.should_drop(CATCH_UP_SECONDS, CATCH_UP_SECONDS + late)
     assert not guard.should_drop(10, 10)
     assert not guard.should_drop(11 - late, 11)
 
 
 def test_of_two_runs_on_one_output_only_the_later_is_kept(tmp_path):
-    first, second = (StagedFile(tmp_path / "a.mp4", overwrite=True) for _ in range(2))
+    first, second = (StagedFile(tmp_path / "a.mp4", Protection(overwrite=True)) for _ in range(2))
     for staged, text in (first, b"first"), (second, b"second"):
         staged.file.write(text)
         staged.seal()

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import awkward
+from vidrpca.core import options
 from vidrpca.core.frames import Frame
 from vidrpca.media.formats import PictureFormat
 from vidrpca.media.write.encoding import VideoWriter
@@ -82,3 +83,21 @@ def test_repeated_masks_keep_their_pixels_and_their_times(repeats, muxer, thread
     assert np.array_equal([frame.to_ndarray() for frame in frames], masks)
     assert [frame.time for frame in frames] == pytest.approx(np.arange(len(masks)) / 25)
     assert all(frame.key_frame for frame in frames)
+
+
+def test_a_frame_that_cannot_be_renumbered_becomes_a_key_frame(monkeypatch):
+    scene_cuts = ":scenecut=40:min-keyint=100"  # I frames that are no key frames
+    monkeypatch.setattr(options, "X264_PARAMS", options.X264_PARAMS + scene_cuts)
+    other = (
+        np.random.default_rng(0)
+        .integers(0, 255, (16, 24, 1), "u1")
+        .repeat(4, 0)
+        .repeat(4, 1)
+        .repeat(3, 2)
+    )
+    pictures = [SCENE[0]] * 20 + [other] * 5 + [SCENE[1]] * 5
+    file = encoded(pictures, "mp4")
+    assert np.abs(decoded(file) - np.array(pictures, int)).mean(axis=(1, 2, 3)).max() < 6
+    file.seek(0)
+    with av.open(file, "r") as container:
+        assert [frame.key_frame for frame in container.decode(video=0)][20]

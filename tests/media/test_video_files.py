@@ -76,12 +76,14 @@ def test_an_excerpt_is_a_slice_of_the_whole(seekable_clips, clip, first, length)
     seconds=st.floats(1, 10),
     count=st.integers(2, 40),
 )
-def test_a_survey_gives_true_frames_over_its_span(seekable_clips, clip, starts, seconds, count):
+def test_sampling_ahead_gives_true_frames_over_its_span(
+    seekable_clips, clip, starts, seconds, count
+):
     path, whole = seekable_clips[clip]
     by_time = {round(frame.time, 3): frame for frame in whole}
     with open_source(path) as source:
         for start in starts:
-            frames = source.survey(start, seconds, count)
+            frames = source.sample_ahead(start, seconds, count)
             times, end = [frame.time for frame in frames], min(start + seconds, whole[-1].time)
             assert min(count, 20) / 3 <= len(frames) <= count
             assert times == sorted(set(times))

@@ -11,15 +11,15 @@ import vidrpca
 from tests.support.scenes import Car, Scene
 from vidrpca.background.lowrank.lift import lift
 from vidrpca.background.lowrank.subspace_fit import robust_fit
-from vidrpca.background.selection.ghosts import judge
-from vidrpca.camera.registration import Landmarks
+from vidrpca.background.selection.ghosts import ghost_test
+from vidrpca.camera.registration import PatchTracker
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Box, Frame, Layout, Split
 from vidrpca.core.settings import Settings
 from vidrpca.detect.events import Event, EventFinder
 from vidrpca.detect.outline import LEAST_COVER, trimmed
-from vidrpca.imaging.analysis_frame import View
-from vidrpca.imaging.downscaling import Reducer
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.imaging.filters import distance, halved_picture
 from vidrpca.imaging.labelling import LARGEST_HOLE, solid_regions
 
@@ -29,7 +29,7 @@ seeds = st.integers(0, 2**16)
 
 def analysed(picture):
     frame = Frame((picture,), RGB, 0, 0)
-    return Reducer(frame).picture(frame.planes)
+    return Downscaler(frame).picture(frame.planes)
 
 
 @given(seeds, st.integers(1, 4), st.integers(1, 2500))
@@ -53,9 +53,9 @@ def test_a_frames_light_is_found_behind_a_dark_crowd(seed, gain, covered):
     scene = np.random.default_rng(seed).uniform(20, 170, (1, 1000)).astype("f")
     samples = gain * scene[0]
     samples[: int(1000 * covered)] = 15
-    light = robust_fit(scene, np.linalg.pinv(scene.T), samples, 1000, scene[0])
-    assert light.mix[0] == pytest.approx(gain, abs=0.02)
-    assert light.samples == pytest.approx(light.mix[0] * scene[0], abs=1e-3)
+    fit = robust_fit(scene, np.linalg.pinv(scene.T), samples, 1000, scene[0])
+    assert fit.coefficients[0] == pytest.approx(gain, abs=0.02)
+    assert fit.samples == pytest.approx(fit.coefficients[0] * scene[0], abs=1e-3)
 
 
 @given(st.floats(-12, 12), st.floats(-8, 8), st.floats(0.5, 1.1))
@@ -64,7 +64,7 @@ def test_a_shift_is_measured_in_any_light(x, y, gain):
     luma = analysed(Scene(actors=[])[0].picture)[0]
     moved = gain * cv2.warpAffine(luma, np.array([[1, 0, x], [0, 1, y]]), luma.shape[::-1])
     frame = Frame((moved,), Layout("grey", (0,), 255), 0, 0)
-    pose = Landmarks(luma).locate(View(frame, Reducer(frame))).pose
+    pose = PatchTracker(luma).locate(AnalysisFrame(frame, Downscaler(frame))).pose
     centre = np.zeros(2) if pose is None else pose @ (160, 90, 1) - (160, 90)
     assert centre == pytest.approx((x, y), abs=0.45)
 
@@ -72,8 +72,8 @@ def test_a_shift_is_measured_in_any_light(x, y, gain):
 def test_the_ghost_test_tells_which_picture_holds_the_object():
     shot = Scene(actors=[Car()], shadow=0)[0]
     busy, empty, where = analysed(shot.picture), analysed(shot.background), shot.mask > 0
-    assert judge(empty, busy, where).ghosts[where].mean() > 0.98
-    assert not np.any(judge(busy, empty, where))
+    assert ghost_test(empty, busy, where).ghosts[where].mean() > 0.98
+    assert not np.any(ghost_test(busy, empty, where))
 
 
 def test_small_holes_are_filled_and_large_ones_kept_with_their_islands():
@@ -139,7 +139,7 @@ def test_only_faint_pixels_of_a_rim_are_trimmed(seed, height, width):
     faint = apart < LEAST_COVER * ndimage.maximum_filter(apart, 3)
     expected = np.where(faint & ~ndimage.binary_erosion(mask), 0, mask)
     result = trimmed(mask, boxes, picture, background) if boxes else mask
-    assert np.array_equal(result[1:-1, 1:-1], expected[1:-1, 1:-1])
+    assert np.array_equal(result[1:-1, 1:-1], stats[1:-1, 1:-1])
 
 
 @given(seeds, st.integers(2, 41), st.integers(2, 41), st.sampled_from([1, 2]))
@@ -147,16 +147,16 @@ def test_only_faint_pixels_of_a_rim_are_trimmed(seed, height, width):
 def test_a_reduced_picture_its_half_and_its_samples_agree(seed, height, width, step):
     planes = np.random.default_rng(seed).integers(16, 236, (3, step * height, step * width), "u1")
     planes = planes[0], planes[1, ::step, ::step].copy(), planes[2, ::step, ::step].copy()
-    reducer = Reducer(Frame(planes, Layout("yuv", (16, 128, 128), 235), 0, 0))
+    downscaler = Downscaler(Frame(planes, Layout("yuv", (16, 128, 128), 235), 0, 0))
     levels = [(p.astype("f") - z) * 255 / 219 for p, z in zip(planes, (16, 128, 128), strict=True)]
     smooth, blocky = (
         np.stack([cv2.resize(p, planes[0].shape[::-1], interpolation=how) for p in levels])
         for how in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
     )
-    compact = reducer.compact(planes)
-    assert reducer.expand(compact) == pytest.approx(smooth, abs=1e-3)
-    assert reducer.expand(compact, half=True) == pytest.approx(halved_picture(blocky), abs=1e-3)
-    assert reducer.samples(compact) == pytest.approx(blocky.take(reducer.rows), abs=1e-3)
+    compact = downscaler.compact(planes)
+    assert downscaler.expand(compact) == pytest.approx(smooth, abs=1e-3)
+    assert downscaler.expand(compact, half=True) == pytest.approx(halved_picture(blocky), abs=1e-3)
+    assert downscaler.samples(compact) == pytest.approx(blocky.take(downscaler.rows), abs=1e-3)
 
 
 @given(
@@ -171,7 +171,7 @@ def test_a_measured_frame_is_in_its_own_range(seed, height, width, kind):
         plane[::2, ::2] += 5000
     plane[0, 0] += 1e6 * (kind == "spike")
     frame = Frame((plane,), Layout("grey", (0,), None), 0, 0)
-    assert View(frame, Reducer(frame)).is_in_range()
+    assert AnalysisFrame(frame, Downscaler(frame)).is_in_range()
 
 
 def test_events_bridge_short_pauses_and_keep_a_single_frame():

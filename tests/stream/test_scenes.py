@@ -148,7 +148,32 @@ def test_the_controls_choose_what_is_found():
     walker, car = boxes()
     assert boxes(min_area=walker.width * walker.height) == [car]
     assert boxes(roi=np.array([[1, 0]])) == [walker]
-    assert boxes(sensitivity=0.02) == []
+
+
+def test_each_step_of_sensitivity_finds_a_fainter_object():
+    contrasts = (14, 24, 40)
+
+    def with_squares(i, picture):
+        picture = picture.copy()
+        for row, contrast in enumerate(contrasts if i >= 20 else ()):
+            area = picture[10 + 55 * row :][:30, 8 * i - 150 :][:, :30]
+            area[...] = cv2.add(area, (contrast,) * 4)
+        return picture
+
+    def found(sensitivity):
+        scene = replace(STREET, seconds=5, actors=[])
+        splits = film(scene, ["mask"], with_squares, sensitivity=sensitivity).splits
+        shares = [
+            [
+                split.mask[10 + 55 * row :][:30, 8 * i - 150 :][:, :30].mean() / 255
+                for row in range(3)
+            ]
+            for i, split in enumerate(splits[25:], 25)
+        ]
+        return (np.mean(shares, axis=0) > 0.7).tolist()
+
+    for count, sensitivity in enumerate([0.6, 1, 1.8, 4]):
+        assert found(sensitivity) == [False] * (3 - count) + [True] * count, sensitivity
 
 
 def test_a_distant_walker_three_pixels_wide_is_found():

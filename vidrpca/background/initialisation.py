@@ -1,4 +1,4 @@
-"""A first guess at the empty scene, from frames that may all have objects in them."""
+"""Background initialisation, from frames that may all have objects in them."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,8 +6,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from vidrpca.background.selection.ghosts import judge
-from vidrpca.background.selection.illumination import Texture
+from vidrpca.background.selection.ghosts import ghost_test
+from vidrpca.background.selection.illumination import TextureComparison
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
 from vidrpca.imaging.filters import (
@@ -17,34 +17,34 @@ from vidrpca.imaging.filters import (
     halved_picture,
     local_mean,
     replaced,
-    stretched,
+    resize,
 )
 
 AGREEMENT = 5.0
 """Grey levels within which two frames show the same thing, above the noise."""
 NOISE_MARGIN = 1.4
-RIVALS = (3.0, 1.5)
-"""In tolerances: the ghost test tries stark differences, whose rims are clear, and then faint."""
+GHOST_THRESHOLDS = (3.0, 1.5)
+"""The ghost test runs on differences above each of these, in tolerances: strong ones first."""
 
 
-def empty_scene(pictures: Sequence[Array]) -> tuple[Array, Array]:
-    """The scene in the first picture's light, and each picture's weight in it: (n, h, w).
+def initial_background(pictures: Sequence[Array]) -> tuple[Array, Array]:
+    """The (3, h, w) background, lit as the first picture is, and the pictures' (n, h, w) weights.
 
-    Each place takes what most frames agree on, unless the ghost test prefers something rarer.
+    Each pixel takes the mode of the pictures, unless the ghost test prefers a rarer value.
     """
-    evened = [Texture(p, pictures[0]).relit(p, undo=True) for p in pictures]
+    evened = [TextureComparison(p, pictures[0]).relit(p, undo=True) for p in pictures]
     small = np.stack([halved_picture(picture) for picture in evened])
     tolerance = float(AGREEMENT * contrast(pictures[0]) + NOISE_MARGIN * _noise(small))
     support, likeness = _support(small, tolerance)
     best = np.stack([local_mean(votes, 5) for votes in support + likeness]).argmax(axis=0)
     scene = np.take_along_axis(small, best[None, None], axis=0)[0]
-    for rival in RIVALS:
+    for threshold in GHOST_THRESHOLDS:
         for picture, votes in zip(small, support, strict=True):
-            rivals = (distance(picture, scene) > rival * tolerance) & (votes > 0.4)
-            scene = replaced(scene, picture, judge(picture, scene, rivals).ghosts)
+            candidates = (distance(picture, scene) > threshold * tolerance) & (votes > 0.4)
+            scene = replaced(scene, picture, ghost_test(picture, scene, candidates).ghosts)
     misfits = [cv2.dilate(local_mean(distance(s, scene), 3), disc(1)) for s in small]
     closeness = (1 + (np.stack(misfits) / tolerance) ** 2) ** -3
-    weights = np.stack([stretched(w, evened[0].shape) for w in closeness / closeness.sum(axis=0)])
+    weights = np.stack([resize(w, evened[0].shape) for w in closeness / closeness.sum(axis=0)])
     total = np.zeros_like(evened[0])
     for weight, picture in zip(weights, evened, strict=True):
         total += weight * picture

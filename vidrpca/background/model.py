@@ -1,47 +1,43 @@
-"""What is known of one shot's scene, and how new frames add to it."""
+"""One shot's background model, and its selective update."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from vidrpca.background.lowrank.basis import WindowSolver
-from vidrpca.background.lowrank.columns import Memory
+from vidrpca.background.lowrank.columns import ColumnBuffer
 from vidrpca.background.lowrank.lift import lift
 from vidrpca.background.lowrank.subspace import Subspace
-from vidrpca.background.lowrank.subspace_fit import Light
-from vidrpca.background.noise_model import Spread
-from vidrpca.background.selection.changes import changed_regions
-from vidrpca.background.selection.dynamic_texture import Unrest
-from vidrpca.background.selection.ghosts import judge
-from vidrpca.background.selection.illumination import Texture
-from vidrpca.background.selection.static_foreground import Tenure
-from vidrpca.background.shadows import ShadowGauge
-from vidrpca.background.statistics import Expectation
+from vidrpca.background.lowrank.subspace_fit import SubspaceFit
+from vidrpca.background.selection.changes import with_margin
+from vidrpca.background.selection.dynamic_texture import DynamicTexture
+from vidrpca.background.selection.ghosts import ghost_test
+from vidrpca.background.selection.illumination import TextureComparison
+from vidrpca.background.selection.static_foreground import StaticForegroundTimer
+from vidrpca.background.shadows import shadows_are_due
+from vidrpca.background.statistics import BackgroundStats, ResidualModel
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import WindowRecord
 from vidrpca.core.settings import Settings
-from vidrpca.imaging.analysis_frame import View
-from vidrpca.imaging.filters import DARK, contrast, distance, grown, local_mean
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.filters import DARK, contrast, distance, local_mean
 
-MARGIN = 3
-"""Pixels around a change that are not trusted either."""
 RELIT_SHARE = 0.04
-"""The share of the picture in a new light from which the window is solved again at once."""
+"""A change of illumination over this share of the picture brings the next solve forward."""
 AT_REST = 10.0
-"""Grey levels, above the spread, within which a pixel has not changed since the last column."""
+"""A pixel is static if it moved by less since the last column: grey levels above its noise."""
 LIGHT_STEP = 0.08
 """The change of brightness between two columns that counts as a change of light."""
 
 
-class Lesson(NamedTuple):
-    """What one frame taught."""
+class UpdateResult(NamedTuple):
+    """What an update did."""
 
-    shown: Array
-    """Where it showed the scene: bool (h, w)."""
+    visible: Array
+    """Where the frame showed the background: bool (h, w)."""
     replaced: Array | None
-    """Where it overruled the memory, if anywhere."""
+    """Where a ghost or a static object was replaced in the columns, if anywhere."""
     relit: bool
 
 
@@ -49,121 +45,126 @@ class _Column(NamedTuple):
     changed: Array
     background: Array
     relit: bool
-    stirred: Array
+    frame_difference: Array
 
 
-class Scene:
-    """Objects are painted out of each column, so that one that stops never becomes a majority.
+class BackgroundModel:
+    """The columns of D, their subspace, and the statistics of the residual.
 
-    The convex solve and the robust lift deal with what that misses, and find the light.
+    Objects are replaced by the background in each column, so that one that stops never becomes a
+    majority. The convex solve and the robust lift reject what that misses.
     """
 
     def __init__(
-        self, views: Sequence[View], first_guess: Array, settings: Settings, levels_per_unit: float
+        self,
+        frames: Sequence[AnalysisFrame],
+        first_guess: Array,
+        settings: Settings,
+        levels_per_unit: float,
     ) -> None:
-        self.absorb = settings.absorb or math.inf
         self._solver = WindowSolver(settings, levels_per_unit)
-        self._memory = Memory(first_guess.shape)
-        self.subspace = Subspace(first_guess[None], self._memory.rows, first_guess)
-        self._tenure = Tenure(first_guess.shape[1:], proven=len(views) > 1)
-        self._last = views[0]
-        self._light: Light | None = None
+        self._columns = ColumnBuffer(first_guess.shape)
+        self.subspace = Subspace(first_guess[None], self._columns.rows, first_guess)
+        self._timer = StaticForegroundTimer(first_guess.shape[1:], confirmed=len(frames) > 1)
+        self._last = frames[0]
+        self._fit: SubspaceFit | None = None
         self._level = DARK
-        if self._survey(views):
-            # Objects and noise show properly only once the survey's lights are in the subspace.
-            self.refit(views[0].frame.index)
-            self._memory = Memory(first_guess.shape)
-            self._survey(views)
+        if self._fill_from(frames):
+            # Objects and noise show properly only once these illuminations are in the subspace.
+            self.refit(frames[0].frame.index)
+            self._columns = ColumnBuffer(first_guess.shape)
+            self._fill_from(frames)
 
-    def expectation(self, background: Array) -> Expectation:
-        return Expectation(background, self._spread.levels, self._spread.noise, self._shadows.depth)
+    def stats(self, background: Array) -> BackgroundStats:
+        return self._residuals.stats(background)
 
-    def light(self, view: View) -> Light:
-        """The light of the next frame to learn from."""
-        self._light = self.subspace.light(view.samples, self._light)
-        return self._light
+    def fit(self, analysed: AnalysisFrame) -> SubspaceFit:
+        """The fit of the next frame to learn from, started from the last one's."""
+        self._fit = self.subspace.fit(analysed.samples, self._fit)
+        return self._fit
 
     def refit(self, first_frame: int) -> WindowRecord:
         """Solve the window on its sampled rows, and lift the solution to every pixel."""
-        basis, record = self._solver.basis(*self._memory.take_matrix(), first_frame)
-        pictures = self._memory.pictures
+        basis, record = self._solver.basis(*self._columns.take_matrix(), first_frame)
+        pictures = self._columns.pictures
         components = lift(pictures.reshape(len(pictures), -1), basis)
         components = components.reshape(-1, *pictures.shape[1:])
-        self.subspace = Subspace(components, self._memory.rows, pictures[0])
+        self.subspace = Subspace(components, self._columns.rows, pictures[0])
         return record
 
-    def learn(self, view: View, light: Light) -> Lesson:
-        """Make a column of the view, and let it overrule ghosts and what was hidden too long."""
+    def update(self, analysed: AnalysisFrame, fit: SubspaceFit, absorb: float) -> UpdateResult:
+        """Add the frame as a column. Absorb ghosts, and what is static for `absorb` seconds."""
         last, level = self._last, self._level
-        column = self._remember(view, light, view.time)
-        luma, chroma = self._spread.levels
+        column = self._add_column(analysed, fit, analysed.time)
+        luma, chroma = self.stats(column.background).deviation
         calm = AT_REST * contrast(column.background) + 3 * (luma + chroma)
-        self._tenure.advance(
-            max(view.time - last.time, 0),
+        self._timer.advance(
+            max(analysed.time - last.time, 0),
             self._covered,
-            local_mean(column.stirred, 3) < calm,
+            local_mean(column.frame_difference, 3) < calm,
             relit=column.relit or abs(self._level / level - 1) > LIGHT_STEP,
         )
-        overruled = self._overrule(view.picture, column)
-        return Lesson(~self._covered, overruled, column.relit)
+        absorbed = self._absorb_static(analysed.picture, column, absorb)
+        return UpdateResult(~self._covered, absorbed, column.relit)
 
-    def _overrule(self, picture: Array, column: _Column) -> Array | None:
-        resting = column.changed & self._tenure.resting
+    def _absorb_static(self, picture: Array, column: _Column, absorb: float) -> Array | None:
+        resting = column.changed & self._timer.resting
         if not resting.any():
             return None
-        ghosts, glows = judge(picture, column.background, resting)
-        ghosts = ghosts | self._tenure.overdue(resting, self.absorb)
-        glows = glows | self._tenure.left_by_light(resting)
-        if not (overruled := ghosts | glows).any():
+        ghosts, lighting_errors = ghost_test(picture, column.background, resting)
+        ghosts = ghosts | self._timer.overdue(resting, absorb)
+        lighting_errors = lighting_errors | self._timer.left_by_light(resting)
+        if not (absorbed := ghosts | lighting_errors).any():
             return None
-        self._memory.overrule(picture, column.background, ghosts, any_light=True)
-        self._memory.overrule(picture, column.background, glows, any_light=False)
-        self._tenure.settle(overruled)
-        self._covered &= ~overruled
-        return overruled
+        self._columns.overwrite(picture, column.background, ghosts, any_light=True)
+        self._columns.overwrite(picture, column.background, lighting_errors, any_light=False)
+        self._timer.settle(absorbed)
+        self._covered &= ~absorbed
+        return absorbed
 
-    def _survey(self, views: Sequence[View]) -> bool:
-        """Fill the memory from the views, and say whether any had a light that was not known."""
-        shape = views[0].picture.shape
-        self._light = self.subspace.light(views[0].samples, None)
-        lights = [self.light(view) for view in views]
+    def _fill_from(self, frames: Sequence[AnalysisFrame]) -> bool:
+        """Fill the columns, and say whether any frame's illumination lay outside the subspace."""
+        shape = frames[0].picture.shape
+        self._fit = self.subspace.fit(frames[0].samples, None)
+        fits = [self.fit(analysed) for analysed in frames]
         residuals = [
-            view.picture[:, ::3, ::3] - self.subspace.render(light)[:, ::3, ::3]
-            for view, light in zip(views, lights, strict=True)
+            analysed.picture[:, ::3, ::3] - self.subspace.render(fit)[:, ::3, ::3]
+            for analysed, fit in zip(frames, fits, strict=True)
         ]
-        self._spread = Spread(residuals, views[0].picture)
-        self._shadows, self._unrest = ShadowGauge(), Unrest(shape)
+        self._residuals = ResidualModel(residuals, frames[0].picture)
+        self._dynamic, self._with_objects = DynamicTexture(shape), 0
         self._covered = np.zeros(shape[1:], bool)
-        # The first view comes last, so that the frames after it follow on from it.
-        now = views[0].time
-        pairs = reversed(list(zip(views, lights, strict=True)))
-        relit = [self._remember(view, light, now).relit for view, light in pairs]
-        self._light = lights[0]
+        # The first frame comes last, so that the frames after it follow on from it.
+        now = frames[0].time
+        pairs = reversed(list(zip(frames, fits, strict=True)))
+        relit = [self._add_column(analysed, fit, now).relit for analysed, fit in pairs]
+        self._fit = fits[0]
         return any(relit)
 
-    def _remember(self, view: View, light: Light, time: float) -> _Column:
-        background = self.subspace.render(light)
-        self._level = float(np.abs(light.samples).mean()) + DARK
-        picture = view.completed(background)
-        stirred, self._last = distance(picture, self._last.picture), view
-        changed = changed_regions(picture, background, self._spread.levels, stirred)
-        self._unrest.excuse(changed, picture, background, stirred)
-        covered = disturbed = grown(changed, MARGIN) > 0
-        objects, relit = changed > 0, False
+    def _add_column(self, analysed: AnalysisFrame, fit: SubspaceFit, time: float) -> _Column:
+        background = self.subspace.render(fit)
+        self._level = float(np.abs(fit.samples).mean()) + DARK
+        picture = analysed.completed(background)
+        frame_difference, self._last = distance(picture, self._last.picture), analysed
+        changed = self._residuals.changes(picture, background, frame_difference)
+        self._dynamic.suppress(changed, picture, background, frame_difference)
+        covered, objects = with_margin(changed), changed > 0
+        relit = shadows = False
         if objects.any():
-            texture = Texture(picture, background)
+            texture = TextureComparison(picture, background)
             lit = texture.lit_regions(changed) > 0
             if lit.any():
                 relit = bool(np.count_nonzero(lit) > RELIT_SHARE * lit.size)
-                # Under a new light, only what was there before is painted out.
+                # Under a new illumination, only objects that were there before are replaced.
                 objects &= ~lit | (self._covered & texture.lost())
-                covered = grown(objects.view(np.uint8), MARGIN).view(bool)
+                covered = with_margin(objects.view(np.uint8))
             if relit:
                 background = texture.relit(background)
-            elif self._shadows.curious():
-                self._shadows.add(picture, background)
+            else:
+                self._with_objects += 1
+                shadows = shadows_are_due(self._with_objects)
         self._covered = covered
-        self._memory.add(picture, background, covered, time)
+        self._columns.add(picture, background, covered, time)
         if not relit:
-            self._spread.add(picture, background, disturbed)
-        return _Column(objects, background, relit, stirred)
+            self._residuals.update(picture, background, changed, shadows=shadows)
+        return _Column(objects, background, relit, frame_difference)

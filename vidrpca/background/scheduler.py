@@ -1,79 +1,83 @@
-"""When a shot's scene learns from a frame, and when its window is solved."""
+"""Decides which frames become columns, and when the window is solved."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from vidrpca.background.full_size import Plate
-from vidrpca.background.initialisation import empty_scene
-from vidrpca.background.model import Lesson, Scene
+from vidrpca.background.full_size import FullSizeBackground
+from vidrpca.background.initialisation import initial_background
+from vidrpca.background.model import BackgroundModel, UpdateResult
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
-from vidrpca.imaging.analysis_frame import View
+from vidrpca.imaging.analysis_frame import AnalysisFrame
 
 COLUMNS_PER_WINDOW = 4
 LONGEST_GAP = 1.0
 """Seconds between columns, whatever the window: at a low frame rate much happens in a frame."""
-SURPRISE = 0.06
-"""A rise in the unexplained share of the picture that calls for a column at once."""
+OUTLIER_JUMP = 0.06
+"""A rise in a frame's outlier ratio that makes it a column at once."""
 
 
-class Learner:
-    """Keeps one shot's scene up to date, and its full-size plate where one is drawn."""
+class UpdateScheduler:
+    """Updates one shot's model, and its full-size background if that is wanted."""
 
-    def __init__(self, views: Sequence[View], settings: Settings, log: RunLog, plate: bool) -> None:
-        """`views` are the shot's first frame and what is known of its future."""
-        self._window, reducer = settings.window, views[0].reducer
-        first_guess, weights = empty_scene([view.picture for view in views])
-        self.scene = Scene(views, first_guess, settings, reducer.scale)
-        self.plate = Plate(reducer, views[0].frame.planes) if plate else None
-        if self.plate is not None:
-            for view, weight in zip(views, weights * np.float32(len(views) / 2), strict=True):
-                self.plate.add(view.frame.planes, view.pose, weight)
-        self._experience = len(views) ** 2
+    def __init__(
+        self, frames: Sequence[AnalysisFrame], settings: Settings, log: RunLog, full_size: bool
+    ) -> None:
+        """Initialise from `frames`: the shot's first, and any sampled ahead."""
+        self._window, downscaler = settings.window, frames[0].downscaler
+        first_guess, weights = initial_background([analysed.picture for analysed in frames])
+        self.model = BackgroundModel(frames, first_guess, settings, downscaler.scale)
+        self.full_size = (
+            FullSizeBackground(downscaler, frames[0].frame.planes) if full_size else None
+        )
+        if self.full_size is not None:
+            for analysed, weight in zip(frames, weights * np.float32(len(frames) / 2), strict=True):
+                self.full_size.add(analysed.frame.planes, analysed.pose, weight)
+        self._maturity = len(frames) ** 2
         self._since_column = self._since_solve = 0
-        self._column_time = views[0].time
-        self._misfit = 1.0
+        self._column_time = frames[0].time
+        self._outlier_ratio = 1.0
         self._relit = False
-        log.windows.append(self.scene.refit(views[0].frame.index))
+        log.windows.append(self.model.refit(frames[0].frame.index))
 
-    def study(self, view: View, log: RunLog) -> Array | None:
+    def update(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> Array | None:
         """Consider the next frame. If that leads to a solve, return the frame's new background."""
-        self._experience += 1
+        self._maturity += 1
         self._since_column += 1
         self._since_solve += 1
-        # A scene that has seen little learns fast: its window starts at two frames and grows.
-        window = min(self._window, self._experience // 2 + 1)
+        # A young model learns fast: its window starts at two frames and grows.
+        window = min(self._window, self._maturity // 2 + 1)
         with log.timing("learn"):
-            light = self.scene.light(view)
-            if not self._column_due(view, light.misfit, window):
+            fit = self.model.fit(analysed)
+            if not self._column_due(analysed, fit.outlier_ratio, window):
                 return None
-            lesson = self.scene.learn(view, light)
-            self._since_column, self._column_time, self._misfit = 0, view.time, light.misfit
-            self._relit = lesson.relit
-            if self._since_solve < window and lesson.replaced is None and not lesson.relit:
+            result = self.model.update(analysed, fit, absorb)
+            self._since_column, self._column_time = 0, analysed.time
+            self._outlier_ratio, self._relit = fit.outlier_ratio, result.relit
+            if self._since_solve < window and result.replaced is None and not result.relit:
                 return None
-            self._update_plate(view, lesson)
+            self._update_full_size(analysed, result)
         with log.timing("solve"):
-            log.windows.append(self.scene.refit(view.frame.index))
+            log.windows.append(self.model.refit(analysed.frame.index))
             self._since_solve = 0
-            light = self.scene.light(view)
-            self._misfit = light.misfit
-            return self.scene.subspace.render(light)
+            fit = self.model.fit(analysed)
+            self._outlier_ratio = fit.outlier_ratio
+            return self.model.subspace.render(fit)
 
-    def _column_due(self, view: View, misfit: float, window: int) -> bool:
-        self._misfit = min(self._misfit, misfit)
+    def _column_due(self, analysed: AnalysisFrame, outlier_ratio: float, window: int) -> bool:
+        self._outlier_ratio = min(self._outlier_ratio, outlier_ratio)
         return (
             self._since_column * COLUMNS_PER_WINDOW >= window
-            or abs(view.time - self._column_time) >= LONGEST_GAP
-            or misfit > self._misfit + SURPRISE
+            or abs(analysed.time - self._column_time) >= LONGEST_GAP
+            or outlier_ratio > self._outlier_ratio + OUTLIER_JUMP
             or (self._relit and self._since_column >= 2)
         )
 
-    def _update_plate(self, view: View, lesson: Lesson) -> None:
-        if self.plate is None:
+    def _update_full_size(self, analysed: AnalysisFrame, result: UpdateResult) -> None:
+        if self.full_size is None:
             return
-        if lesson.replaced is not None:
-            self.plate.forget(lesson.replaced)
-        self.plate.add(view.frame.planes, view.pose, lesson.shown.astype(np.float32))
+        if result.replaced is not None:
+            self.full_size.forget(result.replaced)
+        self.full_size.add(analysed.frame.planes, analysed.pose, result.visible.astype(np.float32))

@@ -16,24 +16,26 @@ FAINT = 0.02
 SHADOW_LIKENESS = 0.2
 """A step of darkening is mostly shadow if this share of the scene's texture shows through."""
 FORGETTING = 0.98
-EAGER, LATER = 32, 3
+WARM_UP, LEARN_EVERY = 32, 3
 FIRST_GUESS = 0.62
 """The share of the light that a shadow is taken to leave, until shadows have been seen."""
 
 
-class ShadowGauge:
-    """One patch cannot tell a shadow from a dark coat, but all patches of equal darkness can."""
+def shadows_are_due(count: int) -> bool:
+    """Whether to learn from this column with objects: from all at first, and later from some."""
+    return count <= WARM_UP or count % LEARN_EVERY == 0
+
+
+class ShadowModel:
+    """The depth of shadows, from a histogram of darkenings and the texture that each keeps.
+
+    One patch cannot tell a shadow from a dark coat, but all patches of equal darkness can.
+    """
 
     def __init__(self) -> None:
-        self._offered = 0
         self._moments = np.zeros((2, STEPS))
-        self.depth = _forgiven(FIRST_GUESS)
+        self.depth = _shadow_depth(FIRST_GUESS)
         """The share of the light that masks let a shadow take."""
-
-    def curious(self) -> bool:
-        """Whether to add the next picture: each at first, and later only some."""
-        self._offered += 1
-        return self._offered <= EAGER or self._offered % LATER == 0
 
     def add(self, picture: Array, background: Array) -> None:
         now, then = logs(picture[0]), logs(background[0])
@@ -43,14 +45,14 @@ class ShadowGauge:
         _gather(mean, square, _texture(now), _texture(then), self._moments)
         shared, own = (np.convolve(m, (0.25, 0.5, 0.25), "same") for m in self._moments)
         # Steps that have been seen little keep to the first guess.
-        doubt = 100 * FAINT**2
+        prior_weight = 100 * FAINT**2
         guessed = np.arange(STEPS) * STEP < -np.log(FIRST_GUESS)
-        likeness = (shared + 2 * SHADOW_LIKENESS * doubt * guessed) / (own + doubt)
+        likeness = (shared + 2 * SHADOW_LIKENESS * prior_weight * guessed) / (own + prior_weight)
         steps = np.cumsum(np.clip(likeness / SHADOW_LIKENESS - 1, -0.25, 1)).argmax() + 0.5
-        self.depth = _forgiven(float(np.exp(-steps * STEP)))
+        self.depth = _shadow_depth(float(np.exp(-steps * STEP)))
 
 
-def _forgiven(left: float) -> float:
+def _shadow_depth(left: float) -> float:
     """Faint shadows pass within luma's own tolerance, and deep ones need all the room they take."""
     return max(1.2 * (0.83 - left), 0.0)
 

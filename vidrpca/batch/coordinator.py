@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vidrpca.batch import records
 from vidrpca.batch.keys import keyed
-from vidrpca.batch.plan import Batch, Chain, Clip, News, Outcome, Progress, Remark
+from vidrpca.batch.plan import Batch, Clip, ClipSequence, Message, Notice, Outcome, Progress
 from vidrpca.batch.search import find_clips
 from vidrpca.batch.summary import PAGE, TABLE, write_summary
 from vidrpca.jobs.roi import parse_regions, region_mask
@@ -30,52 +30,58 @@ def run_batch(
     scheduler: str | None = None,
     stop: threading.Event | None = None,
     progress: Callable[[float, int], None] = lambda done, total: None,
-    on_news: Callable[[Outcome | Remark], None] = lambda news: None,
+    on_message: Callable[[Outcome | Notice], None] = lambda message: None,
 ) -> BatchSummary:
     """Split every clip that is not finished, and write the summary, even after a stop or an error.
 
-    `progress` gets the clips done, with fractions, and the clips to do. `on_news` gets each new
-    outcome and remark once. Both are called on any thread, but never on two at a time.
+    `progress` gets the clips done, with fractions, and the clips to do. `on_message` gets each new
+    outcome and notice once. Both are called on any thread, but never on two at a time.
     """
     if regions := batch.template.roi:  # a mistake in them would fail every clip in turn
         region_mask(parse_regions(regions), MAX_SIDE, MAX_SIDE, scale=1)
     found = find_clips(inputs, batch.out)
-    chains = keyed(batch, _chains(found.clips, batch.continuous))
+    sequences = keyed(batch, _sequences(found.clips, batch.continuous))
     records.claim(batch, [TABLE, PAGE, *(clip.name for clip in found.clips)])
-    ledger = _Ledger(batch, [clip for chain in chains for clip in chain], progress, on_news)
+    ledger = _Outcomes(
+        batch, [clip for sequence in sequences for clip in sequence], progress, on_message
+    )
     if found.passed_over:
-        ledger.tell(_passed_over(found.passed_over))
-    left = [chain for chain in chains if any(clip.name in ledger.shares for clip in chain)]
-    left.sort(key=lambda chain: -sum(clip.size for clip in chain))  # no long one is left till last
+        ledger.send(_passed_over(found.passed_over))
+    left = [
+        sequence for sequence in sequences if any(clip.name in ledger.shares for clip in sequence)
+    ]
+    left.sort(
+        key=lambda sequence: -sum(clip.size for clip in sequence)
+    )  # no long one is left till last
     try:
         if left and scheduler:
             from vidrpca.batch.workers.cluster import run_on_cluster
 
-            run_on_cluster(batch, left, scheduler, ledger.tell, stop or threading.Event())
+            run_on_cluster(batch, left, scheduler, ledger.send, stop or threading.Event())
         elif left:
             from vidrpca.batch.workers.local import run_locally
 
-            run_locally(batch, left, jobs, ledger.tell, stop or threading.Event())
+            run_locally(batch, left, jobs, ledger.send, stop or threading.Event())
     finally:
         outcomes = [ledger.outcomes[clip.name] for clip in found.clips]
         write_summary(batch.out, outcomes)
     return BatchSummary(outcomes, len(outcomes) - len(ledger.shares))
 
 
-def _chains(clips: list[Clip], continuous: bool) -> list[Chain]:
-    chains = defaultdict(list)
+def _sequences(clips: list[Clip], continuous: bool) -> list[ClipSequence]:
+    sequences = defaultdict(list)
     for clip in clips:
-        chains[clip.path.parent if continuous else clip.path].append(clip)
-    return list(chains.values())
+        sequences[clip.path.parent if continuous else clip.path].append(clip)
+    return list(sequences.values())
 
 
-def _passed_over(paths: list[Path]) -> Remark:
+def _passed_over(paths: list[Path]) -> Notice:
     kinds = Counter(path.suffix.lower() or "no extension" for path in paths).most_common(5)
     listed = ", ".join(f"{count} {suffix}" for suffix, count in kinds)
-    return Remark(f"passed over files without a video's extension: {listed}")
+    return Notice(f"passed over files without a video's extension: {listed}")
 
 
-class _Ledger:
+class _Outcomes:
     """Every clip's outcome so far, gathered from all workers."""
 
     def __init__(
@@ -83,28 +89,28 @@ class _Ledger:
         batch: Batch,
         clips: list[Clip],
         progress: Callable[[float, int], None],
-        on_news: Callable[[Outcome | Remark], None],
+        on_message: Callable[[Outcome | Notice], None],
     ) -> None:
         self.outcomes = {clip.name: Outcome(clip, records.finished(batch, clip)) for clip in clips}
         self.shares = {name: 0.0 for name, outcome in self.outcomes.items() if not outcome.result}
         """How much is done of each clip that this run has to split."""
-        self._progress, self._on_news = progress, on_news
+        self._progress, self._on_message = progress, on_message
         self._done = 0.0
-        self._remarks: set[Remark] = set()
+        self._notices: set[Notice] = set()
         self._lock = threading.Lock()
 
-    def tell(self, news: News) -> None:
+    def send(self, message: Message) -> None:
         with self._lock:
-            if isinstance(news, Progress):
-                self._advance(news.name, news.share)
-            elif isinstance(news, Outcome):
-                if self.outcomes[news.clip.name].status == "pending":
-                    self.outcomes[news.clip.name] = news
-                    self._advance(news.clip.name, 1.0)
-                    self._on_news(news)
-            elif news not in self._remarks:
-                self._remarks.add(news)
-                self._on_news(news)
+            if isinstance(message, Progress):
+                self._advance(message.name, message.share)
+            elif isinstance(message, Outcome):
+                if self.outcomes[message.clip.name].status == "pending":
+                    self.outcomes[message.clip.name] = message
+                    self._advance(message.clip.name, 1.0)
+                    self._on_message(message)
+            elif message not in self._notices:
+                self._notices.add(message)
+                self._on_message(message)
 
     def _advance(self, name: str, share: float) -> None:
         if name in self.shares and share >= self.shares[name]:

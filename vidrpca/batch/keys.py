@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from vidrpca.batch.plan import Batch, Chain
+from vidrpca.batch.plan import Batch, ClipSequence
 
 FORMAT_1_TEXT = (
     "(Settings(method={method!a}, sigma={sigma!a}, exact={exact!a}, tol={tol!a}, "
@@ -19,7 +19,7 @@ FORMAT_1_TEXT = (
 """What the keys in records of format 1 are digests of."""
 
 
-def keyed(batch: Batch, chains: list[Chain]) -> list[Chain]:
+def keyed(batch: Batch, sequences: list[ClipSequence]) -> list[ClipSequence]:
     """Give each clip its key. It covers the clips before it, which shaped its background.
 
     Only settings that differ from their defaults count, so a new one leaves all keys as they are.
@@ -32,14 +32,14 @@ def keyed(batch: Batch, chains: list[Chain]) -> list[Chain]:
     regions = [Path(name).read_bytes() if os.path.isfile(name) else name for name in job.roi]  # noqa: PTH113
     named = changed | {"roi": [_digest(ascii(region)) for region in regions]}
     texts = [json.dumps(named, sort_keys=True), *_format_1_texts(values, changed, regions)]
-    keyed_chains = []
-    for chain in chains:
+    keyed_sequences = []
+    for sequence in sequences:
         keys, clips = list(map(_digest, texts)), []
-        for clip in chain:
+        for clip in sequence:
             keys = [_digest(ascii((key, clip.stamp))) for key in keys]
             clips.append(replace(clip, key=keys[0], first_keys=tuple(keys[1:])))
-        keyed_chains.append(clips)
-    return keyed_chains
+        keyed_sequences.append(clips)
+    return keyed_sequences
 
 
 def _format_1_texts(values: dict[str, Any], changed: dict[str, Any], regions: object) -> list[str]:

@@ -105,14 +105,14 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Remark:
+class Notice:
     """Something for the user to know."""
 
     text: str
     is_warning: bool = False
 
 
-News = Outcome | Progress | Remark
-Tell = Callable[[News], None]
-Chain = list[Clip]
+Message = Outcome | Progress | Notice
+Send = Callable[[Message], None]
+ClipSequence = list[Clip]
 """Clips that are split in order with one background: a folder's, or a clip alone."""

@@ -1,7 +1,6 @@
 """What a batch stores, so that another run can carry on from it."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from vidrpca.batch.plan import THUMBNAIL, Batch, Clip, Result
 from vidrpca.core.errors import VidrpcaError
+from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.small_files import write_file
 
 MARK_FORMAT, RECORD_FORMAT = 1, 2
@@ -27,11 +27,10 @@ def claim(batch: Batch, names: Sequence[str]) -> None:
         raise VidrpcaError(
             f"{mark} is not in format {MARK_FORMAT}; use another folder, or --overwrite"
         )
-    for name in () if overwrite else names:
-        if os.path.lexists(batch.out / name):
-            raise VidrpcaError(f"{batch.out / name} exists; use another folder, or --overwrite")
-    if batch.out.exists() and not batch.out.is_dir():
-        raise VidrpcaError(f"{batch.out}: it exists and is not a folder")
+    protection = Protection(overwrite)
+    protection.check_folder(batch.out)
+    for name in names:
+        protection.check_free(batch.out / name)
     batch.out.mkdir(parents=True, exist_ok=True)
     _write(mark, MARK_FORMAT, {})
 

@@ -1,4 +1,4 @@
-"""A frame compared with a reference as a whole, at a low resolution."""
+"""Aligns a whole frame to a reference by template matching, at a quarter of the analysis size."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ SAME_LEVEL, SAME_SHARE = 0.06, 0.65
 """Two views are one if this share of their thumbnails is within that much log luma."""
 
 
-class Likeness:
+class CoarseAligner:
     def __init__(self, luma: Array) -> None:
         self._luma = luma
 

@@ -1,34 +1,34 @@
-"""A view's brightness and colourfulness, which tell some shots apart."""
+"""A frame's brightness and colourfulness, which tell some shots apart."""
 
 from typing import NamedTuple
 
-from vidrpca.camera.registration import Landmarks
+from vidrpca.camera.registration import PatchTracker
 from vidrpca.core.frames import Array
-from vidrpca.core.jit import ZERO, brief
-from vidrpca.imaging.analysis_frame import View
+from vidrpca.core.jit import ZERO, kernel
+from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import luma_rows
 from vidrpca.imaging.filters import DARK
 
 
-class Look(NamedTuple):
-    """What landmarks do not see."""
+class ColourStats(NamedTuple):
+    """Patch tracking ignores gain and colour, so these are compared apart."""
 
     brightness: float
     colourfulness: float
 
     @classmethod
-    def of(cls, view: View) -> "Look":
-        luma, chroma = _mean_sizes(view.raw_samples, luma_rows(view.shape))
+    def of(cls, analysed: AnalysisFrame) -> "ColourStats":
+        luma, chroma = _mean_sizes(analysed.raw_samples, luma_rows(analysed.shape))
         return cls(luma + DARK, chroma / (luma + DARK))
 
-    def allows(self, other: "Look", landmarks: Landmarks) -> bool:
+    def allows(self, other: "ColourStats", tracker: PatchTracker) -> bool:
         """False across a change to infrared, and where a picture comes up out of a blank one."""
         dull, vivid = sorted((self.colourfulness, other.colourfulness))
         dark, bright = sorted((self.brightness, other.brightness))
-        return vivid < 4 * dull + 0.02 and (landmarks.usable or bright < 2 * dark)
+        return vivid < 4 * dull + 0.02 and (tracker.usable or bright < 2 * dark)
 
 
-@brief
+@kernel(nogil=False)
 def _mean_sizes(samples: Array, luma_rows: int) -> tuple[float, float]:
     """That of luma, and the sum of those of the two chroma channels."""
     luma = chroma = ZERO

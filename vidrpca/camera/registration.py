@@ -1,16 +1,16 @@
-"""Where the camera points, measured on textured patches of a reference picture."""
+"""Registration: a similarity transform from Lucas-Kanade on textured patches, and RANSAC."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vidrpca.camera.coarse_alignment import Likeness
+from vidrpca.camera.coarse_alignment import CoarseAligner
 from vidrpca.core.frames import Array
-from vidrpca.core.jit import ZERO, brief
-from vidrpca.imaging.analysis_frame import View
+from vidrpca.core.jit import ZERO, kernel
+from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.filters import contrast
-from vidrpca.imaging.warps import IDENTITY, travel
+from vidrpca.imaging.warps import IDENTITY, displacement
 
 RADIUS = 5
 SIDE = 2 * RADIUS + 1
@@ -25,25 +25,25 @@ STILL = 0.2
 STILL_SHARE = 0.4
 """This share of the found patches at rest proves a still camera: the rest are on objects."""
 
-CHANCE, WELL_MATCHED = 0.14, 0.35
+CHANCE_MATCH, WELL_MATCHED = 0.14, 0.35
 """Shares of the patches: what another view may match by luck, and what only this one does."""
 
 
-class Fix(NamedTuple):
+class Registration(NamedTuple):
     pose: Array | None
     matched: float
     """The share of patches that agree on the pose; 0 when the view is not recognised."""
 
-    def follows(self, last: "Fix") -> bool:
+    def follows(self, last: "Registration") -> bool:
         """Whether this is the view of the frame before. Few patches will do if few did then."""
-        return self.matched > (CHANCE if last.matched >= WELL_MATCHED else 0)
+        return self.matched > (CHANCE_MATCH if last.matched >= WELL_MATCHED else 0)
 
 
-class Landmarks:
-    """The patches of one reference picture."""
+class PatchTracker:
+    """Registers frames to one reference picture, by up to GRID² of its corners."""
 
     def __init__(self, luma: Array) -> None:
-        self._coarse = Likeness(luma)
+        self._coarse = CoarseAligner(luma)
         self._points = _textured_points(luma)
         self._patches = _patches(luma, self._points)
         few = slice(None, None, 1 + len(self._points) // 20)
@@ -53,49 +53,55 @@ class Landmarks:
     def usable(self) -> bool:
         return len(self._points) >= 2 * LEAST_PATCHES
 
-    def locate(self, view: View, guess: Array | None = None) -> Fix:
+    def locate(self, analysed: AnalysisFrame, guess: Array | None = None) -> Registration:
         if not self.usable:
-            return Fix(None, 1.0)
-        if guess is None and (matched := self._resting_share(view.luma)) > 0.6:
-            return Fix(None, matched)
-        fix = self._refine(view.luma, guess)
-        if fix.matched >= (0.5 if fix.pose is not None else WELL_MATCHED):
-            return fix
-        luma = view.raw[0]
+            return Registration(None, 1.0)
+        if guess is None and (matched := self._resting_share(analysed.luma)) > 0.6:
+            return Registration(None, matched)
+        registration = self._refine(analysed.luma, guess)
+        if registration.matched >= (0.5 if registration.pose is not None else WELL_MATCHED):
+            return registration
+        luma = analysed.raw[0]
         coarse = self._coarse.shift(luma)
-        fix = max(fix, self._refine(view.luma, coarse), key=lambda fix: fix.matched)
-        if fix.matched >= WELL_MATCHED:
-            return fix
+        registration = max(
+            registration,
+            self._refine(analysed.luma, coarse),
+            key=lambda registration: registration.matched,
+        )
+        if registration.matched >= WELL_MATCHED:
+            return registration
         # Patches are lost in blur and noise, and drift on water. The whole picture then decides.
-        pose = self._coarse.best(luma, [pose for pose in (fix.pose, coarse) if pose is not None])
+        pose = self._coarse.best(
+            luma, [pose for pose in (registration.pose, coarse) if pose is not None]
+        )
         if self._coarse.resembles(luma, pose):
-            return Fix(pose, max(fix.matched, (CHANCE + WELL_MATCHED) / 2))
-        return fix
+            return Registration(pose, max(registration.matched, (CHANCE_MATCH + WELL_MATCHED) / 2))
+        return registration
 
     def _resting_share(self, luma: Array) -> float:
         """A quick look at a few patches, which settles it for most frames of most cameras."""
         patches, points = self._few
         return _follow(patches, luma, points.copy(), 1)[1] / len(points)
 
-    def _refine(self, luma: Array, guess: Array | None) -> Fix:
+    def _refine(self, luma: Array, guess: Array | None) -> Registration:
         points = self._points
         guess = IDENTITY if guess is None else guess
         found = points @ guess[:, :2].T + guess[:, 2]
         seen, _ = _follow(self._patches, luma, found, 8)
         points, found = points[seen], found[seen]
         if len(points) < LEAST_PATCHES:
-            return Fix(None, 0.0)
+            return Registration(None, 0.0)
         moves = found - points
         lengths = np.hypot(moves[:, 0], moves[:, 1])
         if np.count_nonzero(lengths < STILL) >= STILL_SHARE * len(points):
-            return Fix(None, np.count_nonzero(lengths < 1) / len(seen))
+            return Registration(None, np.count_nonzero(lengths < 1) / len(seen))
         pose, agree = cv2.estimateAffinePartial2D(
             points.astype(np.float64), found, ransacReprojThreshold=1.0, maxIters=100
         )
         if pose is None or agree.sum() < max(LEAST_PATCHES, len(points) / 3):
-            return Fix(None, 0.0)
-        moved = travel(pose, luma.shape) > 2 * STILL
-        return Fix(pose if moved else None, agree.sum() / len(seen))
+            return Registration(None, 0.0)
+        moved = displacement(pose, luma.shape) > 2 * STILL
+        return Registration(pose if moved else None, agree.sum() / len(seen))
 
 
 def _textured_points(luma: Array) -> Array:
@@ -123,7 +129,7 @@ def _patches(luma: Array, points: Array) -> Array:
     return np.ascontiguousarray(patches - patches.mean(axis=2, keepdims=True))
 
 
-@brief
+@kernel(nogil=False)
 def _follow(patches: Array, luma: Array, found: Array, steps: int) -> tuple[Array, int]:
     """Move each of `found` onto its patch by Lucas-Kanade, blind to luma's gain and offset.
 

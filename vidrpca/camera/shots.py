@@ -2,184 +2,199 @@
 
 import numpy as np
 
-from vidrpca.camera.colour_stats import Look
-from vidrpca.camera.registration import CHANCE, WELL_MATCHED, Fix, Landmarks
+from vidrpca.camera.colour_stats import ColourStats
+from vidrpca.camera.registration import CHANCE_MATCH, WELL_MATCHED, PatchTracker, Registration
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
-from vidrpca.imaging.analysis_frame import View
-from vidrpca.imaging.warps import corner_moves, travel
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.warps import corner_moves, displacement
 
-REACH = 0.08
+MAX_SHIFT = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
-SETTLING = 0.8
+SETTLING_SECONDS = 0.8
 """Seconds for which a new view must hold before it starts a shot."""
 SETTLING_FRAMES = (4, 30)
 """Bounds on that, for very slow and very fast cameras."""
-GRACE = 0.3
+DROPOUT_SECONDS = 0.3
 """Seconds for which frames that are not recognised stay in their shot."""
-LONGEST_COVER = 10.0
+LONGEST_OCCLUSION = 10.0
 """Seconds for which something may hide the whole view before it counts as the new view."""
-NUDGE, NUDGE_REST = 3.0, 1.5
+REAIM_PIXELS, REAIM_SECONDS = 3.0, 1.5
 """A camera that rests so many pixels from its place for so many seconds was aimed anew."""
 
 
-def within_reach(fix: Fix, view: View) -> bool:
-    return travel(fix.pose, view.shape) < REACH * view.shape[1]
+def within_max_shift(registration: Registration, analysed: AnalysisFrame) -> bool:
+    return displacement(registration.pose, analysed.shape) < MAX_SHIFT * analysed.shape[1]
 
 
 class ShotTracker:
-    """Places each view in a shot. A view that is still held may be placed again later."""
+    """Places each frame in a shot. A frame that is still held may be placed again later."""
 
     def __init__(self) -> None:
         self._shot = 0
-        self._landmarks: Landmarks | None = None
-        self._fix = Fix(None, 1.0)
-        self._look = Look(0, 0)
+        self._tracker: PatchTracker | None = None
+        self._registration = Registration(None, 1.0)
+        self._colours = ColourStats(0, 0)
         self._recognised_at = 0.0
         self._moving_since = 0.0
         self._rest: tuple[float, Array | None] = (0.0, None)
         """Since when the camera has kept to which pose."""
-        self._absence: _Absence | None = None
+        self._loss: _TrackingLoss | None = None
 
     def refresh(self, shot: int | None, background: Array) -> None:
-        """Take the landmarks from a shot's background, which has no objects in it."""
+        """Track against the shot's background from now on, since it has no objects in it."""
         if shot == self._shot:
-            self._landmarks = Landmarks(background[0])
+            self._tracker = PatchTracker(background[0])
 
-    def pose(self, view: View) -> Array | None:
-        """The view's pose in the current shot, with nothing concluded from it."""
-        return self._landmarks.locate(view).pose if self._landmarks else None
+    def pose(self, analysed: AnalysisFrame) -> Array | None:
+        """The frame's pose in the current shot. The tracker's state does not change."""
+        return self._tracker.locate(analysed).pose if self._tracker else None
 
-    def track(self, view: View, log: RunLog) -> None:
-        now, look = view.time, Look.of(view)
-        if self._landmarks is None:
-            self._landmarks, self._look = Landmarks(view.raw[0]), look
-        fix = self._landmarks.locate(view, self._fix.pose)
-        alike = self._look.allows(look, self._landmarks)
-        if not (alike and self._holds(fix, view)):
-            self._search(view, fix, alike, log)
+    def track(self, analysed: AnalysisFrame, log: RunLog) -> None:
+        now, colours = analysed.time, ColourStats.of(analysed)
+        if self._tracker is None:
+            self._tracker, self._colours = PatchTracker(analysed.raw[0]), colours
+        registration = self._tracker.locate(analysed, self._registration.pose)
+        alike = self._colours.allows(colours, self._tracker)
+        if not (alike and self._holds(registration, analysed)):
+            self._search(analysed, registration, alike, log)
             return
-        if self._absence is not None and now - self._absence.start > SETTLING:
+        if self._loss is not None and now - self._loss.start > SETTLING_SECONDS:
             self.finish(now, log)
-        self._follow(fix, view)
-        self._absence = None
-        if self._landmarks.usable:
-            self._look = look
+        self._follow(registration, analysed)
+        self._loss = None
+        if self._tracker.usable:
+            self._colours = colours
         since, pose = self._rest
-        if now - since > NUDGE_REST and travel(pose, view.shape) > NUDGE:
+        if now - since > REAIM_SECONDS and displacement(pose, analysed.shape) > REAIM_PIXELS:
             log.add_camera_move(min(self._moving_since, since), since)
-            self._start_shot(_Candidate(view))
+            self._start_shot(_Candidate(analysed))
         else:
-            view.place(self._shot, fix.pose)
+            analysed.place(self._shot, registration.pose)
 
-    def cut_to(self, view: View, log: RunLog) -> None:
-        """Start a new shot with this view, whatever it shows."""
-        self.finish(view.time, log)
-        log.add_cut(view.time)
-        self._start_shot(_Candidate(view))
+    def cut_to(self, analysed: AnalysisFrame, log: RunLog) -> None:
+        """Start a new shot with this frame, whatever it shows."""
+        self.finish(analysed.time, log)
+        log.add_cut(analysed.time)
+        self._start_shot(_Candidate(analysed))
 
     def finish(self, now: float, log: RunLog) -> None:
         """Record the camera move that is under way, if any."""
-        if self._absence is not None and self._absence.moved:
-            log.add_camera_move(min(self._moving_since, self._absence.start), now)
-        self._absence = None
+        if self._loss is not None and self._loss.moved:
+            log.add_camera_move(min(self._moving_since, self._loss.start), now)
+        self._loss = None
 
-    def _follow(self, fix: Fix, view: View) -> None:
-        now, shape = view.time, view.shape
-        distance = travel(fix.pose, shape)
-        if distance < 1 or distance < travel(self._fix.pose, shape) - 0.5:
+    def _follow(self, registration: Registration, analysed: AnalysisFrame) -> None:
+        now, shape = analysed.time, analysed.shape
+        distance = displacement(registration.pose, shape)
+        if distance < 1 or distance < displacement(self._registration.pose, shape) - 0.5:
             self._moving_since = now
-        if travel(fix.pose, shape, self._rest[1]) > 1 or now < self._rest[0]:
-            self._rest = now, fix.pose
-        if fix.matched:
+        if displacement(registration.pose, shape, self._rest[1]) > 1 or now < self._rest[0]:
+            self._rest = now, registration.pose
+        if registration.matched:
             self._recognised_at = now
-        self._fix = fix
+        self._registration = registration
 
-    def _holds(self, fix: Fix, view: View) -> bool:
-        absence = self._absence
-        near = within_reach(fix, view)
-        if absence is not None and absence.strayed:
+    def _holds(self, registration: Registration, analysed: AnalysisFrame) -> bool:
+        loss = self._loss
+        near = within_max_shift(registration, analysed)
+        if loss is not None and loss.left_range:
             # Only a jolt comes straight back. Later, a row of like windows may pass for the view.
-            return near and fix.matched >= WELL_MATCHED and view.time - absence.start < GRACE
-        if fix.follows(self._fix):
+            return (
+                near
+                and registration.matched >= WELL_MATCHED
+                and analysed.time - loss.start < DROPOUT_SECONDS
+            )
+        if registration.follows(self._registration):
             return near
-        # Objects and dusk hide the landmarks one by one; a cut or a pan takes them all at once.
-        gradual = self._fix.pose is None and self._fix.matched < WELL_MATCHED
-        recent = view.time - self._recognised_at < LONGEST_COVER
-        return gradual and recent and self._absence is None
+        # Objects and dusk hide the patches one by one; a cut or a pan takes them all at once.
+        gradual = self._registration.pose is None and self._registration.matched < WELL_MATCHED
+        recent = analysed.time - self._recognised_at < LONGEST_OCCLUSION
+        return gradual and recent and self._loss is None
 
-    def _search(self, view: View, fix: Fix, alike: bool, log: RunLog) -> None:
-        if self._absence is None:
-            self._absence = _Absence(view)
+    def _search(
+        self, analysed: AnalysisFrame, registration: Registration, alike: bool, log: RunLog
+    ) -> None:
+        if self._loss is None:
+            self._loss = _TrackingLoss(analysed)
         else:
-            self._absence.add(view)
-        absence = self._absence
-        absence.strayed |= alike and fix.matched >= WELL_MATCHED and absence.start == view.time
-        brief = view.time - absence.start < GRACE
-        if alike and brief and len(absence.doubtful) < SETTLING_FRAMES[1]:
-            view.place(self._shot, self._fix.pose, sure=False)
-            absence.doubtful.append(view)
-        if absence.candidate.ripe:
-            start = absence.candidate.views[0].time
-            absence.moved |= travel(self._fix.pose, view.shape) > REACH / 2 * view.shape[1]
-            if not absence.moved:
+            self._loss.add(analysed)
+        loss = self._loss
+        loss.left_range |= (
+            alike and registration.matched >= WELL_MATCHED and loss.start == analysed.time
+        )
+        brief = analysed.time - loss.start < DROPOUT_SECONDS
+        if alike and brief and len(loss.unregistered) < SETTLING_FRAMES[1]:
+            analysed.place(self._shot, self._registration.pose, registered=False)
+            loss.unregistered.append(analysed)
+        if loss.candidate.is_stable:
+            start = loss.candidate.frames[0].time
+            loss.moved |= (
+                displacement(self._registration.pose, analysed.shape)
+                > MAX_SHIFT / 2 * analysed.shape[1]
+            )
+            if not loss.moved:
                 log.add_cut(start)
             self.finish(start, log)
-            self._start_shot(absence.candidate)
+            self._start_shot(loss.candidate)
 
     def _start_shot(self, candidate: "_Candidate") -> None:
         self._shot += 1
-        for view, pose in zip(candidate.views, candidate.poses, strict=True):
-            view.place(self._shot, pose)
-        self._landmarks, self._look = candidate.landmarks, candidate.look
-        self._fix = Fix(candidate.poses[-1], 1.0)
-        self._recognised_at = self._moving_since = candidate.views[0].time
+        for analysed, pose in zip(candidate.frames, candidate.poses, strict=True):
+            analysed.place(self._shot, pose)
+        self._tracker, self._colours = candidate.tracker, candidate.colours
+        self._registration = Registration(candidate.poses[-1], 1.0)
+        self._recognised_at = self._moving_since = candidate.frames[0].time
         self._rest = self._moving_since, None
 
 
-class _Absence:
-    """The time since the shot's view was lost."""
+class _TrackingLoss:
+    """The frames since registration to the shot failed."""
 
-    def __init__(self, first: View) -> None:
+    def __init__(self, first: AnalysisFrame) -> None:
         self.start = first.time
         self.candidate = _Candidate(first)
-        self.doubtful: list[View] = []
-        self.strayed = False
-        """Whether the view was last seen going out of reach, rather than just vanishing."""
+        self.unregistered: list[AnalysisFrame] = []
+        self.left_range = False
+        """Whether the camera was seen to move beyond MAX_SHIFT, and not just lost."""
         self.moved = False
 
-    def add(self, view: View) -> None:
-        if self.candidate.admit(view):
+    def add(self, analysed: AnalysisFrame) -> None:
+        if self.candidate.accept(analysed):
             return
-        self.candidate = _Candidate(view)
-        if view.time - self.start > GRACE and not self.moved:
+        self.candidate = _Candidate(analysed)
+        if analysed.time - self.start > DROPOUT_SECONDS and not self.moved:
             self.moved = True
-            for doubtful in self.doubtful:
-                doubtful.place(None, None)
+            for unregistered in self.unregistered:
+                unregistered.place(None, None)
 
 
 class _Candidate:
-    """A new view on trial."""
+    """Frames that register to each other, and become a shot if the camera stays still."""
 
-    def __init__(self, first: View) -> None:
-        self.landmarks = Landmarks(first.raw[0])
-        self.look = Look.of(first)
-        self.views = [first]
+    def __init__(self, first: AnalysisFrame) -> None:
+        self.tracker = PatchTracker(first.raw[0])
+        self.colours = ColourStats.of(first)
+        self.frames = [first]
         self.poses: list[Array | None] = [None]
 
     @property
-    def ripe(self) -> bool:
-        held = self.views[-1].time - self.views[0].time
-        return len(self.views) >= SETTLING_FRAMES[held < SETTLING]
+    def is_stable(self) -> bool:
+        held = self.frames[-1].time - self.frames[0].time
+        return len(self.frames) >= SETTLING_FRAMES[held < SETTLING_SECONDS]
 
-    def admit(self, view: View) -> bool:
-        fix = self.landmarks.locate(view, self.poses[-1])
-        near = within_reach(fix, view)
-        if not (fix.matched > CHANCE and near and self.look.allows(Look.of(view), self.landmarks)):
+    def accept(self, analysed: AnalysisFrame) -> bool:
+        registration = self.tracker.locate(analysed, self.poses[-1])
+        near = within_max_shift(registration, analysed)
+        if not (
+            registration.matched > CHANCE_MATCH
+            and near
+            and self.colours.allows(ColourStats.of(analysed), self.tracker)
+        ):
             return False
-        self.views.append(view)
-        self.poses.append(fix.pose)
-        return not (self.ripe and self._drifts(view.shape))
+        self.frames.append(analysed)
+        self.poses.append(registration.pose)
+        return not (self.is_stable and self._drifts(analysed.shape))
 
     def _drifts(self, shape: tuple[int, ...]) -> bool:
         """Whether the camera went somewhere, rather than to and fro."""

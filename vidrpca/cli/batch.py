@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from vidrpca.batch.plan import FORMATS, PICTURES, Batch, Outcome, Remark
+from vidrpca.batch.plan import FORMATS, PICTURES, Batch, Notice, Outcome
 from vidrpca.cli import arguments
 from vidrpca.cli.console import Stop, say
 from vidrpca.cli.progress import ProgressBar
@@ -131,15 +131,17 @@ def main(argv: list[str]) -> int:
         from vidrpca.batch.coordinator import run_batch
         from vidrpca.batch.summary import PAGE
 
-        def on_news(news: Outcome | Remark) -> None:
-            if isinstance(news, Remark):
-                bar.warn(f"warning: {news.text}") if news.is_warning else bar.say(news.text)
-            elif news.result is None:
-                where = f" (tried on {', '.join(news.workers)})" * bool(news.workers)
-                bar.warn(f"failed: {news.clip.name}: {news.error}{where}")
+        def on_message(message: Outcome | Notice) -> None:
+            if isinstance(message, Notice):
+                bar.warn(f"warning: {message.text}") if message.is_warning else bar.say(
+                    message.text
+                )
+            elif message.result is None:
+                where = f" (tried on {', '.join(message.workers)})" * bool(message.workers)
+                bar.warn(f"failed: {message.clip.name}: {message.error}{where}")
             else:
-                for warning in news.result.warnings:
-                    bar.warn(f"warning: {news.clip.name}: {warning}")
+                for warning in message.result.warnings:
+                    bar.warn(f"warning: {message.clip.name}: {warning}")
 
         summary = run_batch(
             batch,
@@ -148,7 +150,7 @@ def main(argv: list[str]) -> int:
             scheduler=args.scheduler,
             stop=stop,
             progress=bar.update,
-            on_news=on_news,
+            on_message=on_message,
         )
     counts = Counter(outcome.status for outcome in summary.outcomes)
     if counts["failed"] or counts["pending"] or not args.quiet:

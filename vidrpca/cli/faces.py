@@ -54,7 +54,7 @@ def main(argv: list[str]) -> int:
     from vidrpca.faces.lighting import TOL, FacesJob
     from vidrpca.faces.loader import find_subjects
     from vidrpca.faces.subjects import run_subjects
-    from vidrpca.jobs.runtime import on_first_compile
+    from vidrpca.jobs.runtime import watching_kernels
 
     if args.out.resolve() == args.folder.resolve():
         raise VidrpcaError(f"{args.out} is the input; name another folder, which may be inside it")
@@ -62,7 +62,7 @@ def main(argv: list[str]) -> int:
     subjects, done, images = find_subjects(args.folder, skip=args.out), 0, 0
     bar = ProgressBar(args.quiet, "subjects")
     summaries = run_subjects(args.folder, subjects, args.out, job)
-    with closing(bar), closing(summaries), on_first_compile(lambda: bar.say(COMPILING)):
+    with closing(bar), closing(summaries), watching_kernels(lambda: bar.say(COMPILING)):
         bar.update(0, len(subjects))
         for place, summary in enumerate(summaries, start=1):
             if summary.error:

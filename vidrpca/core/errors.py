@@ -31,10 +31,10 @@ def explain(error: BaseException) -> str:
     return f"unexpected {type(error).__name__}: {error} (VIDRPCA_DEBUG=1 shows where)"
 
 
-def check_memory() -> None:
-    """To be called before a failure is put down to damage."""
+def check_memory(needed: int = RESERVE) -> None:
+    """Call it before a failure is put down to damage, and before a step that would abort."""
     try:
-        mmap.mmap(-1, RESERVE).close()
+        mmap.mmap(-1, needed).close()
     except OSError as error:
         raise MemoryError from error
 

@@ -40,7 +40,7 @@ class Frame:
     """The input's own presentation time and duration in seconds, for the writers."""
 
 
-SURVEY_SECONDS, SURVEY_FRAMES = 120.0, 32
+SAMPLE_SECONDS, SAMPLE_FRAMES = 120.0, 32
 """How far a clip is looked ahead in from its start, and at how many frames."""
 
 
@@ -54,7 +54,7 @@ class FrameSource(Protocol):
     def __iter__(self) -> Iterator[Frame]:
         """Every frame, once, in order."""
 
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         """At most `count` frames, in order, spread over the `seconds` from `start` (or to the end).
 
         This is the look ahead. It leaves the iteration undisturbed, gives the same frames on every

@@ -1,9 +1,9 @@
 """What users can set about the split. Imports nothing heavy, so that `--help` stays quick."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, get_args
 
 from vidrpca.core.errors import VidrpcaError
 
@@ -65,9 +65,9 @@ class Settings:
         whole = isinstance(self.window, Integral)
         self._require("window", whole and self.window >= 2, "a whole number from 2 up")
 
-    def at_rate(self, fps: float) -> Self:
-        """With the defaults that depend on the frame rate filled in."""
-        return replace(self, absorb=self.absorb or stretch_for(ABSORB_SECONDS, fps))
+    def absorb_at(self, fps: float) -> float:
+        """`absorb`, or its default for this frame rate."""
+        return self.absorb or stretch_for(ABSORB_SECONDS, fps)
 
     def unused(self) -> list[str]:
         """A sentence for each setting that was given, and that the others leave without effect."""

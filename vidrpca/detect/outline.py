@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array, Box
-from vidrpca.core.jit import NEXT, brief
+from vidrpca.core.jit import NEXT, kernel
 from vidrpca.imaging.boxes import inside, scaled_box
-from vidrpca.imaging.filters import pixel_distance, stretched
+from vidrpca.imaging.filters import pixel_distance, resize
 
 LEAST_COVER = np.float32(0.48)
 """The share of its neighbours' difference that a pixel on an outline must have."""
@@ -28,12 +28,12 @@ def enlarged_mask(mask: Array, boxes: Sequence[Box], shape: tuple[int, int]) -> 
     full = np.zeros(shape, np.uint8)
     for box in boxes:
         target = full[inside(scaled_box(box, mask.shape, shape))]
-        part = stretched(mask[inside(box)], target.shape)
+        part = resize(mask[inside(box)], target.shape)
         cv2.bitwise_or(target, cv2.threshold(part, 127, 255, cv2.THRESH_BINARY, part)[1], target)
     return full
 
 
-@brief
+@kernel(nogil=False)
 def _trim(mask: Array, boxes: Array, picture: Array, background: Array, result: Array) -> None:
     apart = np.empty(mask.shape, np.float32)
     for box in range(len(boxes)):

@@ -6,15 +6,15 @@ A run is a row of an unsigned array: top, bottom, left and right. Runs are in re
 import numpy as np
 
 from vidrpca.core.frames import Array
-from vidrpca.core.jit import Scalar, brief
+from vidrpca.core.jit import Scalar, kernel
 from vidrpca.detect.tolerances import colour_tolerance, luma_tolerance
 
 TILE = 8
 
 
-@brief
+@kernel(nogil=False)
 def changed_tiles(
-    picture: Array, background: Array, spread: Array, floors: Scalar, gain: Scalar
+    picture: Array, background: Array, deviation: Array, floors: Scalar, gain: Scalar
 ) -> Array:
     """From halved pictures. The result has a margin of unchanged tiles, one wide or two."""
     _, height, width = picture.shape
@@ -30,8 +30,8 @@ def changed_tiles(
                 luma = gain * abs(picture[0, y, x] - then)
                 colour = abs(picture[1, y, x] - background[1, y, x])
                 colour = gain * (colour + abs(picture[2, y, x] - background[2, y, x]))
-                changed = luma > luma_tolerance(then, spread[0, y, x], floors)
-                changed |= colour > colour_tolerance(spread[1, y, x], floors)
+                changed = luma > luma_tolerance(then, deviation[0, y, x], floors)
+                changed |= colour > colour_tolerance(deviation[1, y, x], floors)
                 changes[x + side] |= changed
         for tile in range(tiles.shape[1]):
             anywhere = 0
@@ -41,7 +41,7 @@ def changed_tiles(
     return tiles
 
 
-@brief
+@kernel(nogil=False)
 def runs_around(tiles: Array, height: int, width: int) -> Array:
     """The changed tiles with half a tile around them, but for the outermost columns of pixels.
 

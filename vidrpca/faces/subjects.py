@@ -1,7 +1,6 @@
 """Works through the subjects, and writes each one's results."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from vidrpca.faces.contact_sheet import contact_sheet
 from vidrpca.faces.lighting import STRANGE, FacesJob, portrait, remove_shadows, strangeness
 from vidrpca.faces.loader import Faces, read_faces
 from vidrpca.media.read.stills.folder import read_header
+from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.small_files import as_path_cell, write_file, write_table
 from vidrpca.solvers import warn_unless_converged
 
@@ -77,7 +77,7 @@ def _run(faces: Faces, out: Path, job: FacesJob) -> list[tuple[Path, float]]:
     targets = [out / folder / name for folder in (LOW_RANK, SPARSE) for name in names]
     targets += [out / SHEET, out / PORTRAIT]
     table = [out / OUTLIERS] if job.method == "outlier-pursuit" else []
-    _prepare(targets + table, faces.paths, job.overwrite)
+    _prepare(targets + table, Protection(job.overwrite, faces.paths))
     result = warn_unless_converged(remove_shadows(faces.matrix, job))
     before, after = _images(faces.matrix, faces), _images(result.low_rank, faces)
     removed = [cv2.absdiff(*pair) for pair in zip(before, after, strict=True)]
@@ -98,19 +98,13 @@ def _output_names(paths: list[Path]) -> list[str]:
     return [f"{p.name if clash else p.stem}.png" for p, clash in zip(paths, clashing, strict=True)]
 
 
-def _prepare(targets: list[Path], inputs: list[Path], overwrite: bool) -> None:
+def _prepare(targets: list[Path], protection: Protection) -> None:
     """Refuse, before the work, what could not or should not be written."""
-    existing = [target for target in targets if os.path.lexists(target)]
-    if existing and not overwrite:
-        raise VidrpcaError(f"{existing[0]} exists; use --overwrite to replace it")
-    read = {path.resolve() for path in inputs} if existing else set()
-    for target in existing:
-        if target.resolve() in read:
-            raise VidrpcaError(f"{target} is an input, and is never replaced; name another folder")
+    for target in targets:
+        protection.check_file(target)
     for folder in dict.fromkeys(target.parent for target in targets):
+        protection.check_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
-            raise VidrpcaError(f"cannot write in {folder}: it is read-only")
 
 
 def _images(matrix: Array, faces: Faces) -> Array:

@@ -7,21 +7,21 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array, Frame, Planes
-from vidrpca.core.jit import Scalar, brief, kernel, singles
-from vidrpca.imaging.filters import halve_rows, halved, stretched
-from vidrpca.imaging.value_range import Range
+from vidrpca.core.jit import Scalar, float32s, kernel
+from vidrpca.imaging.filters import halve_rows, halved, resize
+from vidrpca.imaging.value_range import ValueRange
 
 ANALYSIS_PIXELS = 90_000
 """Larger frames are reduced to about this, so that one set of defaults serves every size."""
 SLACK = (0.6, 1.25)
 """Within these shares of it, a size that halving gives is kept: halving is quick and sharp."""
 SAMPLED_ROWS = (1024, 256, 256)
-"""How many pixels of luma and of each chroma channel stand for a picture's light."""
+"""How many pixels of luma and of each chroma channel are rows of a window's matrix."""
 
 _RGB_TO_YUV = np.array(
     [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
 )
-_NEAR, _FAR = singles(0.75, 0.25)
+_NEAR, _FAR = float32s(0.75, 0.25)
 
 
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
@@ -46,7 +46,7 @@ def luma_rows(shape: tuple[int, ...]) -> int:
     return min(SAMPLED_ROWS[0], shape[-2] * shape[-1])
 
 
-class Reducer:
+class Downscaler:
     """Maps between the planes of one source and pictures.
 
     In between, a frame is compact: its luma and any chroma at the analysis size, end to end in one
@@ -59,9 +59,9 @@ class Reducer:
         self.shape = height, width = analysis_shape(*self.frame_shape)
         self.rows = sampled_rows(height, width)
         self.origins = list(self.layout.black)
-        self.range: Range | None = None
+        self.range: ValueRange | None = None
         if self.layout.white is None:
-            self.range = Range(self.shrink(first.planes[0]))
+            self.range = ValueRange(self.shrink(first.planes[0]))
             self.origins[0], self.scale = self.range.origin, self.range.scale
         else:
             self.scale = 255 / (self.layout.white - self.origins[0])
@@ -81,7 +81,7 @@ class Reducer:
         """One plane at the analysis size, in its own units."""
         while plane.shape[1] >= 2 * self.shape[1] and plane.shape[0] >= 2 * self.shape[0]:
             plane = halved(plane)
-        return plane if plane.shape[:2] == self.shape else stretched(plane, self.shape)
+        return plane if plane.shape[:2] == self.shape else resize(plane, self.shape)
 
     def compact(self, planes: Planes) -> Array:
         if not self._half_chroma:
@@ -124,7 +124,7 @@ class Reducer:
         self._sample_scales = present * np.float32(self.scale)
 
 
-@brief
+@kernel(nogil=False)
 def _sample(compact: Array, places: Array, zeros: Array, scales: Array) -> Array:
     samples = np.empty(len(places), np.float32)
     for i in range(len(places)):

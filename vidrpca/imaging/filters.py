@@ -15,7 +15,7 @@ from vidrpca.core.jit import ONE, ZERO, Scalar, inlined, kernel
 DARK = 12.0
 """Added to luma before a ratio is taken, so that noise in the dark is no change of light."""
 DAYLIGHT = 110.0
-"""The mean luma from which the floors apply in full; a darker scene has less contrast."""
+"""The mean luma from which thresholds apply in full."""
 
 
 @cache
@@ -24,15 +24,15 @@ def disc(radius: int) -> Array:
     return (x * x + y * y <= radius * radius + 1).astype(np.uint8)
 
 
-def grown(region: Array, radius: int) -> Array:
+def dilate(region: Array, radius: int) -> Array:
     return cv2.dilate(region, disc(radius))
 
 
-def shrunk(region: Array, radius: int) -> Array:
+def erode(region: Array, radius: int) -> Array:
     return cv2.erode(region, disc(radius))
 
 
-def stretched(plane: Array, shape: tuple[int, ...], *, nearest: bool = False) -> Array:
+def resize(plane: Array, shape: tuple[int, ...], *, nearest: bool = False) -> Array:
     """The plane, interpolated to the height and width that `shape` ends with."""
     interpolation = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
     return cv2.resize(plane, (shape[-1], shape[-2]), interpolation=interpolation)
@@ -117,6 +117,6 @@ def distance(first: Array, second: Array) -> Array:
 
 
 def contrast(background: Array) -> np.float32:
-    """The factor on the floors."""
+    """From 0.3 to 1: the factor by which thresholds in grey levels shrink in a dark scene."""
     samples = background[0, ::16, ::16]
     return np.float32(min(max(float(samples.sum()) / samples.size / DAYLIGHT, 0.3), 1.0))

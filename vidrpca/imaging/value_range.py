@@ -12,7 +12,7 @@ LEAST_SHARE = 0.1
 """Of a frame, in range. The rest may be a hot object close to the lens."""
 
 
-class Range:
+class ValueRange:
     """Makes a narrow band of values as visible as a wide one."""
 
     def __init__(self, plane: Array) -> None:

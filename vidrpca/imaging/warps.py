@@ -18,7 +18,7 @@ def corner_moves(pose: Array | None, shape: tuple[int, ...]) -> Array:
     return corners @ (pose - IDENTITY).T
 
 
-def travel(pose: Array | None, shape: tuple[int, ...], since: Array | None = None) -> float:
+def displacement(pose: Array | None, shape: tuple[int, ...], since: Array | None = None) -> float:
     """The most pixels that a corner moves along an axis."""
     if pose is since:
         return 0.0
@@ -45,7 +45,7 @@ def warped(
     linear = pose[:, :2] * scale[:, None] / scale
     matrix = np.column_stack([linear, pose[:, 2] * scale])
     flags = cv2.INTER_LINEAR | (0 if back else cv2.WARP_INVERSE_MAP)
-    if beyond is not None and travel(pose, shape) > WIDE_GAP:
+    if beyond is not None and displacement(pose, shape) > WIDE_GAP:
         canvas = beyond.astype(plane.dtype)
         return cv2.warpAffine(plane, matrix, (width, height), canvas, flags, cv2.BORDER_TRANSPARENT)
     return cv2.warpAffine(

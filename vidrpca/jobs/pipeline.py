@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from vidrpca.core.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Layer, Split
+from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Frame, Layer, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.jobs.roi import Region, region_mask
@@ -43,7 +43,9 @@ def settings_for(source: Source, settings: Settings, regions: Sequence[Region]) 
         format = source.format
         mask = region_mask(regions, format.width, format.height, source.options.scale)
         settings = replace(settings, roi=mask)
-    return replace(settings, live=settings.live or source.live).at_rate(source.fps)
+    return replace(
+        settings, live=settings.live or source.live, absorb=settings.absorb_at(source.fps)
+    )
 
 
 def new_separator(
@@ -62,15 +64,15 @@ class Pipeline:
         self._source, self._log = source, log
         self._frames: Iterator[Frame] | Producer[Frame] = self._timed_frames()
         self._threaded = threaded
-        self._anticipated: tuple[tuple[float, float, int], Task[list[Frame]]] | None = None
+        self._prefetched: tuple[tuple[float, float, int], Task[list[Frame]]] | None = None
         if threaded:
             self._frames = Producer("decode", self._frames, channel_for(source, READ_AHEAD_BYTES))
 
-    def anticipate(self, settings: Settings) -> None:
-        """Start the survey that a new separator begins with, so that it overlaps the start-up."""
+    def prefetch_samples(self, settings: Settings) -> None:
+        """Start sampling the frames that a new separator initialises from, during start-up."""
         if self._threaded and not (settings.live or settings.exact):
-            span = (self._source.first_time, stretch_for(SURVEY_SECONDS, self.fps), SURVEY_FRAMES)
-            self._anticipated = span, Task("survey", lambda: self._source.survey(*span))
+            span = (self._source.first_time, stretch_for(SAMPLE_SECONDS, self.fps), SAMPLE_FRAMES)
+            self._prefetched = span, Task("sample", lambda: self._source.sample_ahead(*span))
 
     def splits(self, separator: "Separator") -> Generator[Split, None, None]:
         with closing(separator.run(self, self._log)) as splits:  # type: ignore[type-var]
@@ -83,8 +85,8 @@ class Pipeline:
         self._source.unblock()
         if isinstance(self._frames, Producer):
             self._frames.close()
-        if self._anticipated:
-            self._anticipated[1].join()
+        if self._prefetched:
+            self._prefetched[1].join()
         self._source.close()
 
     # The separator reads the source through the next three.
@@ -96,13 +98,13 @@ class Pipeline:
     def __iter__(self) -> Iterator[Frame]:
         return iter(self._frames)
 
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
-        if self._anticipated:
-            (span, task), self._anticipated = self._anticipated, None
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
+        if self._prefetched:
+            (span, task), self._prefetched = self._prefetched, None
             frames = task.result()
             if span == (start, seconds, count):
                 return frames
-        return self._source.survey(start, seconds, count)
+        return self._source.sample_ahead(start, seconds, count)
 
     def _timed_frames(self) -> Iterator[Frame]:
         frames = iter(self._source)

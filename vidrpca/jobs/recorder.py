@@ -12,8 +12,9 @@ from vidrpca.jobs.pipeline import channel_for
 from vidrpca.jobs.threads import Consumer
 from vidrpca.media.read.source import Source
 from vidrpca.media.write.files import write_all
-from vidrpca.outputs.destinations import destinations, protect
+from vidrpca.outputs.destinations import destinations
 from vidrpca.outputs.output import Output, Segments, writing
+from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.sinks import SinkMaker
 from vidrpca.outputs.staging import StagedFile
 
@@ -32,10 +33,10 @@ class Recorder:
         self._report: StagedFile | None = None
         try:
             self._stage(job)
+            self._consumers = {output: self._consumer(output) for output in self._outputs}
         except BaseException:
             self.discard()
             raise
-        self._consumers = {output: self._consumer(output) for output in self._outputs}
         self._gate, self._halted = threading.Lock(), False
         self._first_time = 0.0
         self.frames, self.duration = 0, 0.0
@@ -105,15 +106,15 @@ class Recorder:
 
     def _stage(self, job: VideoJob) -> None:
         source = self._source
-        inputs = [*source.files, *map(Path, filter(os.path.exists, job.roi))]
+        regions = map(Path, filter(os.path.exists, job.roi))
+        protection = Protection(job.overwrite, [*source.files, *regions])
         segments = Segments(job.segment, job.reading.start, source.live) if job.segment else None
         for destination in destinations(job):
             if destination.form == "report":
                 with writing(destination.label):
-                    protect(inputs, destination.path)
-                    self._report = StagedFile(destination.path, job.overwrite)
+                    self._report = StagedFile(destination.path, protection)
             else:
-                self._outputs.append(Output(destination, job, inputs, self._sinks, segments))
+                self._outputs.append(Output(destination, protection, self._sinks, segments))
         self._sinks.prepare([output.destination for output in self._outputs])
 
     def _consumer(self, output: Output) -> Consumer[Split]:

@@ -15,7 +15,7 @@ from vidrpca.core.runlog import RunLog
 from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
 from vidrpca.jobs.recorder import GRACE_SECONDS, Recorder
 from vidrpca.jobs.roi import parse_regions
-from vidrpca.jobs.runtime import library_threads, on_first_compile
+from vidrpca.jobs.runtime import library_threads, watching_kernels
 from vidrpca.jobs.threads import Task
 from vidrpca.media.read.opening import open_source
 from vidrpca.media.read.source import Source
@@ -113,7 +113,7 @@ class _Run:
     def work(self, separator: "Separator | None", callbacks: _Callbacks) -> None:
         pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1)
         if separator is None:
-            pipeline.anticipate(self._settings)
+            pipeline.prefetch_samples(self._settings)
         task = Task("compute", lambda: self._compute(pipeline, separator, callbacks))
         try:
             self._supervise(task, callbacks)
@@ -170,7 +170,7 @@ class _Run:
         source, stop = self._source, self._stop
         # Only the thread that first limits the BLAS may do so again, as the solver has to.
         libraries = library_threads(self._settings, self._threads)
-        with closing(pipeline), libraries, on_first_compile(callbacks.on_compile):
+        with closing(pipeline), libraries, watching_kernels(callbacks.on_compile):
             separator = separator or new_separator(self._settings, *layers_of(self._job))
             for split in pipeline.splits(separator):
                 if (stop.is_set() and not source.live) or not self._recorder.put(split):

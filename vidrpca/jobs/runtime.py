@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 
 from vidrpca.core.blas import limited_blas, owns_process
+from vidrpca.core.errors import check_memory
 from vidrpca.core.settings import Settings
 
 
@@ -28,18 +29,25 @@ def library_threads(settings: Settings, threads: int) -> Iterator[None]:
 
 
 @contextmanager
-def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
-    """Call back once if Numba has to compile a kernel, which it does not when they are cached."""
+def watching_kernels(on_compile: Callable[[], None]) -> Iterator[None]:
+    """Call back once if Numba has to compile a kernel, which it does not when they are cached.
+
+    LLVM aborts the process if it runs out of memory, so that is checked before each kernel loads.
+    """
     from numba.core import event
 
-    once = cache(callback)
-
     class Listener(event.Listener):
+        def __init__(self, action: Callable[[], None]) -> None:
+            self._action = action
+
         def on_start(self, _: Any) -> None:
-            once()
+            self._action()
 
         def on_end(self, _: Any) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
+    with (
+        event.install_listener("numba:compile", Listener(cache(on_compile))),
+        event.install_listener("numba:compiler_lock", Listener(check_memory)),
+    ):
         yield

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from vidrpca.core.blas import THREAD_PREFIX
+from vidrpca.core.errors import check_memory
 
 Item = TypeVar("Item")
 
@@ -63,6 +64,7 @@ class Task(threading.Thread, Generic[Item]):
         super().__init__(name=THREAD_PREFIX + name, daemon=True)
         self._work = work
         self.error: BaseException | None = None
+        check_memory()  # a thread that gets none for its own data aborts the process
         self.start()
 
     def run(self) -> None:

@@ -1,7 +1,6 @@
 """Decides from its name what kind of file an output is, and refuses names that would do harm."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast, get_args
@@ -48,14 +47,6 @@ def destinations(job: VideoJob) -> list[Destination]:
             raise VidrpcaError(f"{destination.label} is named for two outputs")
         taken.add(place)
     return found
-
-
-def protect(inputs: Sequence[Path], path: Path) -> None:
-    """Refuse an output that is an input, by whatever name or link."""
-    if path.exists():
-        identity = path.stat()
-        if any(os.path.samestat(identity, input.stat()) for input in inputs):
-            raise VidrpcaError(f"{path} is an input, and is never replaced; name another output")
 
 
 def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,8 +11,8 @@ import av
 
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Split
-from vidrpca.core.job import VideoJob
-from vidrpca.outputs.destinations import Destination, protect
+from vidrpca.outputs.destinations import Destination
+from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.sinks import Sink, SinkMaker, Staged
 from vidrpca.outputs.small_files import relative_or_absolute
 from vidrpca.outputs.staging import InUse, StagedFile, StagedFolder, StandardOutput
@@ -61,13 +61,12 @@ class Output:
     def __init__(
         self,
         destination: Destination,
-        job: VideoJob,
-        inputs: Sequence[Path],
+        protection: Protection,
         sinks: SinkMaker,
         segments: Segments | None,
     ) -> None:
         self.destination, self._sinks, self._segments = destination, sinks, segments
-        self._overwrite, self._inputs = job.overwrite, inputs
+        self._protection = protection
         self._sink: Sink | None = None
         self._number = 0
         self.files = 0
@@ -76,9 +75,7 @@ class Output:
             if not destination.path.parent.is_dir():
                 raise VidrpcaError(f"cannot write {destination.label}: its folder does not exist")
             for old in segments.existing(destination.path) if segments else ():
-                protect(inputs, old)
-                if not job.overwrite:
-                    raise VidrpcaError(f"{old} exists; use --overwrite to replace it")
+                protection.check_free(old)
             self._staged = self._stage()
 
     def write(self, split: Split) -> None:
@@ -133,6 +130,5 @@ class Output:
             return StandardOutput()
         if self._segments:
             path = self._segments.name(path, self._number)
-        protect(self._inputs, path)
         stage = StagedFolder if form == "folder" else StagedFile
-        return stage(path, self._overwrite, visible=self._sinks.streaming and form != "events")
+        return stage(path, self._protection, visible=self._sinks.streaming and form != "events")

@@ -20,7 +20,7 @@ from vidrpca.outputs.staging import StagedFile, StagedFolder, StandardOutput
 
 Pick = Callable[[Split], Planes]
 Staged = StagedFile | StagedFolder | StandardOutput
-RANGE_SURVEY_FRAMES = 12
+RANGE_SAMPLE_FRAMES = 12
 WHOLE_INPUT = 1e9
 
 
@@ -55,7 +55,7 @@ class SinkMaker:
         """Measure the input's range if an output needs it, before other threads use the source."""
         if not self._shown and any(self._stretches(destination) for destination in destinations):
             start = self._source.options.start
-            if frames := self._source.survey(start, WHOLE_INPUT, RANGE_SURVEY_FRAMES):
+            if frames := self._source.sample_ahead(start, WHOLE_INPUT, RANGE_SAMPLE_FRAMES):
                 self._shown = value_range(frames)
 
     def open(self, destination: Destination, staged: Staged, first: Frame) -> Sink:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.write.files import write_all
+from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.staging import StagedFile
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
@@ -17,7 +18,7 @@ def write_file(path: Path, data: bytes, durable: bool = True) -> None:
     """Replace `path` with the data. Only if `durable` is the disk waited for."""
     staged = None
     try:
-        staged = StagedFile(path, overwrite=True)
+        staged = StagedFile(path, Protection(overwrite=True))
         write_all(staged.file, data)
         if durable:
             staged.seal()

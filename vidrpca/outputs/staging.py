@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.write.files import is_our_frame
+from vidrpca.outputs.protection import Protection
 
 FRAME_NAME = re.compile(r"[0-9]{6,}\.png")
 
@@ -71,10 +72,10 @@ def _stamps(files: Iterable[Path]) -> dict[str, tuple[int, int]]:
 class StagedFile:
     """`visible` stages it under its partial name, where it outlives a crash or a failure."""
 
-    def __init__(self, path: Path, overwrite: bool, visible: bool = False) -> None:
-        self.path, self._overwrite, self._visible = path, overwrite, visible
+    def __init__(self, path: Path, protection: Protection, visible: bool = False) -> None:
+        self.path, self._protection, self._visible = path, protection, visible
         self._target = path.resolve()  # a link is written through, not replaced
-        self._check()
+        self._protection.check_file(self.path)
         self._staged = partial_name(self._target) if visible else _hidden_name(self._target)
         self._staged.unlink(missing_ok=True)
         self.file: BinaryIO = self._staged.open("xb", buffering=0)
@@ -91,7 +92,7 @@ class StagedFile:
             raise VidrpcaError(f"{self.path}: another run is writing it")
         if partial:
             return self._staged if self._visible else self._staged.rename(partial_name(self.path))
-        self._check()
+        self._protection.check_file(self.path)
         _rename(self._staged, self._target, self._visible)
         return self.path
 
@@ -105,22 +106,12 @@ class StagedFile:
     def _is_ours(self) -> bool:
         return self._staged.exists() and os.path.samestat(self._identity, self._staged.stat())
 
-    def _check(self) -> None:
-        if not self._target.exists():
-            return
-        if not self._target.is_file():
-            raise VidrpcaError(f"{self.path}: it exists and is not a regular file")
-        if not self._overwrite:
-            raise VidrpcaError(f"{self.path} exists; use --overwrite to replace it")
-        if not os.access(self._target, os.W_OK):
-            raise VidrpcaError(f"cannot write {self.path}: it is read-only")
-
 
 class StagedFolder:
     """A folder of numbered frames. It may hold other files, which are left as they are."""
 
-    def __init__(self, path: Path, overwrite: bool, visible: bool = False) -> None:
-        self.path, self._overwrite, self._visible = path, overwrite, visible
+    def __init__(self, path: Path, protection: Protection, visible: bool = False) -> None:
+        self.path, self._protection, self._visible = path, protection, visible
         self._target = target = path.resolve()
         self._old_frames()
         # Inside an existing folder, which may be a mount or have a read-only parent.
@@ -170,19 +161,19 @@ class StagedFolder:
 
     def _old_frames(self) -> list[Path]:
         """The frames that will be replaced; raises if any may not be."""
+        self._protection.check_not_input(self.path)
+        self._protection.check_folder(self.path)
         frames = list(self._numbered_files())
         for frame in frames:
             if not is_our_frame(frame):
                 raise VidrpcaError(f"{frame} is not a frame that vidrpca wrote; use another folder")
-        if frames and not self._overwrite:
-            raise VidrpcaError(f"{self.path} exists, with frames; use --overwrite to replace them")
+        if frames:
+            self._protection.check_free(self.path)
         return frames
 
     def _numbered_files(self) -> Iterator[Path]:
         if self._target.is_dir():
             yield from (path for path in self._target.iterdir() if FRAME_NAME.fullmatch(path.name))
-        elif self._target.exists():
-            raise VidrpcaError(f"{self.path}: it exists and is not a folder")
 
 
 class StandardOutput:

@@ -9,12 +9,12 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import kernel
-from vidrpca.imaging.filters import halved, local_mean, stretched
+from vidrpca.imaging.filters import halved, local_mean, resize
 
 BANDS = 3
 NEIGHBOURHOOD = 3
 """The side, at half a band's size, of the square in which its energy is measured."""
-CAUTION = 1.3
+NOISE_FACTOR = 1.3
 """How many times a band's noise energy is taken for noise, since the local estimate varies."""
 OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 """A rotation of RGB that leaves the noise as it is, and gathers the picture in one channel."""
@@ -47,9 +47,9 @@ def _signal(residual: Array, bands: int) -> Array:
     energy = local_mean(halved(np.square(detail, out=spare)), NEIGHBOURHOOD)
     # Most of the picture is background, where the residual is only noise.
     step = max(len(energy) // 48, 1)
-    noise = np.float32(CAUTION * np.median(energy[::step, ::step]))
+    noise = np.float32(NOISE_FACTOR * np.median(energy[::step, ::step]))
     signal = cv2.pyrUp(_signal(coarse, bands - 1), spare, size)
-    _add_kept(detail.ravel(), stretched(energy, detail.shape).ravel(), noise, signal.ravel())
+    _add_kept(detail.ravel(), resize(energy, detail.shape).ravel(), noise, signal.ravel())
     return signal
 
 

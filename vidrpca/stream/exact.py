@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidrpca.core.errors import VidrpcaError
-from vidrpca.core.frames import Array, Frame, Layer, Planes, Split
+from vidrpca.core.frames import Array, Frame, Layer, Split
+from vidrpca.core.machine import available_memory
 from vidrpca.core.runlog import RunLog, WindowRecord
 from vidrpca.core.settings import Settings
-from vidrpca.imaging.analysis_frame import View
-from vidrpca.imaging.downscaling import Reducer
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.solvers import TOL, Decomposition, WarmStart, solve
 from vidrpca.solvers.devices.choice import open_device
-from vidrpca.solvers.devices.cpu import Cpu
 from vidrpca.solvers.problem import working_type
+from vidrpca.stream.footprint import exact_footprint
+from vidrpca.stream.layers import as_planes, solved_layer
 from vidrpca.stream.outlier_frames import OutlierFrames
 
-_SOLVER_MATRICES = 5  # D and the four parts of the result
 _WARM_COLUMNS = 4  # the last columns of L and Y start the next window
 _HEADROOM = 0.85
 
@@ -36,7 +37,9 @@ def exact_splits(
     lookahead = 0 if settings.live else settings.window // 2
     held: list[Frame] = []
     fitting = None
-    for frame in _judged(frames, log) if settings.method == "outlier-pursuit" else frames:
+    for frame in (
+        _with_outlier_frames(frames, log) if settings.method == "outlier-pursuit" else frames
+    ):
         fitting = solver.most_frames(frame) if fitting is None else fitting
         held.append(frame)
         if min(len(held), settings.window) > fitting:
@@ -49,17 +52,17 @@ def exact_splits(
         yield from solver.splits(window)
 
 
-def _judged(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame]:
+def _with_outlier_frames(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame]:
     """The frames, with the spoilt ones logged by the same test as in the stream."""
-    judge = None
+    finder = None
     for frame in frames:
-        if judge is None:
-            reducer = Reducer(frame)
-            judge = OutlierFrames()
-        judge.add(View(frame, reducer), log)
+        if finder is None:
+            downscaler = Downscaler(frame)
+            finder = OutlierFrames()
+        finder.add(AnalysisFrame(frame, downscaler), log)
         yield frame
-    if judge is not None:
-        judge.finish(log)
+    if finder is not None:
+        finder.finish(log)
 
 
 def _too_large(frame: Frame, settings: Settings, fitting: int) -> str:
@@ -90,25 +93,25 @@ class _WindowSolver:
         samples, dtype = sum(plane.size for plane in frame.planes), frame.planes[0].dtype
         real = working_type(dtype, min(self.settings.window, samples), self._tol).itemsize
         pictures = sum(4 if name in self.unrounded else dtype.itemsize for name in self.pictures)
-        # Frames wait before the solve, and the last window's pictures may still be in use.
-        outside = 2 * dtype.itemsize + 2 * pictures
-        inside = _SOLVER_MATRICES * real + dtype.itemsize
-        if self.settings.method == "outlier-pursuit":
-            inside += real  # its basis
-        room = Cpu().free_bytes() / (outside + inside * (self.settings.device == "cpu"))
-        room = min(room, self._device.free_bytes() / (inside + pictures))
+        cost = exact_footprint(self.settings, dtype.itemsize, real, pictures)
+        room = min(available_memory() / cost.host, self._device.free_bytes() / cost.device)
         return int(np.clip(_HEADROOM * room / samples - _WARM_COLUMNS, 0, self.settings.window))
 
     def splits(self, frames: list[Frame]) -> Iterator[Split]:
         with self.log.timing("solve"):
             result = self._solve(frames)
         with self.log.timing("render"):
-            stacks = {name: self._stack(name, result, frames[0]) for name in self.pictures}
+            stacks = {
+                name: solved_layer(
+                    name, result, frames[0], self._device, unrounded=name in self.unrounded
+                )
+                for name in self.pictures
+            }
         del result
         for i, frame in enumerate(frames):
             split = Split(frame)
             for name, stack in stacks.items():
-                setattr(split, name, _planes(stack[i], frame))
+                setattr(split, name, as_planes(stack[i], frame))
             yield split
 
     def _solve(self, frames: list[Frame]) -> Decomposition:
@@ -141,47 +144,9 @@ class _WindowSolver:
         xp, first = self._device.xp, frames[0].planes
         stack = xp.empty((len(frames), sum(plane.size for plane in first)), first[0].dtype)
         for row, frame in zip(stack, frames, strict=True):
-            for place, plane in zip(_planes(row, frame), frame.planes, strict=True):
+            for place, plane in zip(as_planes(row, frame), frame.planes, strict=True):
                 place[...] = self._device.adopt(plane)
         matrix = xp.empty(stack.shape[::-1], stack.dtype)
         for rows in self._device.blocks(matrix.shape):
             matrix[rows] = stack[:, rows].T
         return matrix
-
-    def _stack(self, name: Layer, result: Decomposition, frame: Frame) -> Array:
-        """(frames, samples): one layer's pictures, in main memory."""
-        xp, shape = self._device.xp, result.low_rank.shape
-        raw = name in self.unrounded
-        dtype = np.dtype(np.float32) if raw else frame.planes[0].dtype
-        black = xp.empty(shape[0], np.float32)
-        for plane, value in zip(_planes(black, frame), frame.layout.black, strict=True):
-            plane[...] = value
-        stack = xp.empty(shape[::-1], dtype)
-        for rows in self._device.blocks(shape):
-            values = result.low_rank[rows]
-            if name == "denoised":
-                values = values + result.sparse[rows]
-            elif name == "foreground":
-                values = result.sparse[rows]
-                values = values if raw else black[rows, None] + _drawn(values, rows, frame)
-            if dtype.kind == "u":
-                values = xp.rint(values.clip(0, 256**dtype.itemsize - 1))
-            stack[:, rows] = values.T
-        return self._device.to_host(stack)
-
-
-def _drawn(sparse: Array, rows: slice, frame: Frame) -> Array:
-    """|S|. Chroma, which follows the first plane, keeps its sign: there it is a hue."""
-    drawn = abs(sparse)
-    chroma = slice(max(frame.planes[0].size - rows.start, 0), None)
-    drawn[chroma] = sparse[chroma]
-    return drawn
-
-
-def _planes(samples: Array, like: Frame) -> Planes:
-    """Views of a frame's samples, shaped like its planes."""
-    ends = np.cumsum([plane.size for plane in like.planes]).tolist()
-    return tuple(
-        samples[end - plane.size : end].reshape(plane.shape)
-        for plane, end in zip(like.planes, ends, strict=True)
-    )

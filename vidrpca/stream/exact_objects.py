@@ -1,64 +1,56 @@
-"""Objects for the exact mode, found against its L as they are against any background."""
+"""Masks and boxes for the exact path: the online path's detector, run against the solver's L."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import cycle
+from itertools import count
 
 import numpy as np
 
-from vidrpca.background.model import MARGIN
-from vidrpca.background.noise_model import Spread
-from vidrpca.background.selection.changes import changed_regions
-from vidrpca.background.shadows import ShadowGauge
-from vidrpca.background.statistics import Expectation
+from vidrpca.background.statistics import ResidualModel
 from vidrpca.core.frames import Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.detect.detector import Detector
 from vidrpca.detect.objects import Objects
-from vidrpca.detect.scoring import Comparison
-from vidrpca.imaging.analysis_frame import View
-from vidrpca.imaging.downscaling import Reducer
-from vidrpca.imaging.filters import grown
-from vidrpca.stream.renderer import Painter, itself
+from vidrpca.detect.scoring import PixelScorer
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.downscaling import Downscaler
+from vidrpca.stream.renderer import Renderer, frame_as_background
 
-LEARN_EVERY = 8
+UPDATE_EVERY = 8
 
 
 def with_objects(
-    splits: Iterable[Split], settings: Settings, painter: Painter, log: RunLog
+    splits: Iterable[Split], settings: Settings, renderer: Renderer, log: RunLog
 ) -> Iterator[Split]:
-    watch = None
+    stage = None
     for split in splits:
         assert split.background is not None
         with log.timing("detect"):
-            view = watch and View(split.frame, watch.reducer)
-            if not (watch and view and view.is_in_range()):
-                view = View(split.frame, Reducer(split.frame))
-                watch = _Watch(view, settings)
-            painter.objects(split, watch.objects(view, split.background))
-            painter.pictures(split, partial(itself, split.frame))  # it draws no background here
+            analysed = stage and AnalysisFrame(split.frame, stage.downscaler)
+            if not (stage and analysed and analysed.is_in_range()):
+                analysed = AnalysisFrame(split.frame, Downscaler(split.frame))
+                stage = _ObjectStage(analysed, settings)
+            objects = stage.objects(analysed, split.background)
+            renderer.render(split, objects, partial(frame_as_background, split.frame))
         yield split
 
 
-class _Watch:
-    """Learns the noise and the shadows of frames whose background is given."""
+class _ObjectStage:
+    """Serves frames in one range of values."""
 
-    def __init__(self, first: View, settings: Settings) -> None:
-        self.reducer, self._sensitivity = first.reducer, settings.sensitivity
-        self._detector = Detector(settings, first.reducer)
-        self._spread, self._shadows = Spread([], first.picture), ShadowGauge()
-        self._recent = deque([first], maxlen=3)
-        self._turns = cycle(range(LEARN_EVERY))
+    def __init__(self, first: AnalysisFrame, settings: Settings) -> None:
+        self.downscaler, self._sensitivity = first.downscaler, settings.sensitivity
+        self._detector = Detector(settings, first.downscaler)
+        self._residuals = ResidualModel([], first.picture)
+        self._numbers = count()
 
-    def objects(self, view: View, planes: Planes) -> Objects:
-        picture, background, spread = view.picture, self.reducer.picture(planes), self._spread
-        if next(self._turns) == 0:
-            stirred = np.abs(picture[0] - self._recent[0].picture[0])
-            changed = changed_regions(picture, background, spread.levels, stirred)
-            spread.add(picture, background, grown(changed, MARGIN) > 0)
-            self._shadows.add(picture, background)
-        self._recent.append(view)
-        expected = Expectation(background, spread.levels, spread.noise, self._shadows.depth)
-        return self._detector.objects(view, Comparison(expected, self._sensitivity), ())
+    def objects(self, analysed: AnalysisFrame, planes: Planes) -> Objects:
+        picture, background = analysed.picture, self.downscaler.picture(planes)
+        if next(self._numbers) % UPDATE_EVERY == 0:
+            earlier = next(iter(self._detector.recent), analysed)
+            frame_difference = np.abs(picture[0] - earlier.picture[0])
+            changed = self._residuals.changes(picture, background, frame_difference)
+            self._residuals.update(picture, background, changed, shadows=True)
+        scorer = PixelScorer(self._residuals.stats(background), self._sensitivity)
+        return self._detector.objects(analysed, scorer, ())

@@ -1,4 +1,4 @@
-"""The delay line: frames are tracked and learnt from as they enter, and split as they leave."""
+"""The default path: frames are registered as they enter a queue, and split as they leave it."""
 
 import math
 import operator
@@ -8,67 +8,64 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from vidrpca.background.cache import Backdrop
-from vidrpca.background.initial_frames import founding_views
-from vidrpca.background.lowrank.subspace_fit import Light
-from vidrpca.background.scheduler import Learner
+from vidrpca.background.cache import BackgroundCache
+from vidrpca.background.initial_frames import select_initial_frames
+from vidrpca.background.lowrank.subspace_fit import SubspaceFit
+from vidrpca.background.scheduler import UpdateScheduler
 from vidrpca.camera.shots import ShotTracker
-from vidrpca.core.frames import SURVEY_FRAMES, SURVEY_SECONDS, Frame, Split
+from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Frame, Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.detect.detector import Detector
-from vidrpca.detect.scoring import Comparison
-from vidrpca.imaging.analysis_frame import View
-from vidrpca.imaging.downscaling import Reducer
+from vidrpca.detect.scoring import PixelScorer
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.stream.outlier_frames import OutlierFrames
-from vidrpca.stream.renderer import Background, Painter, itself
+from vidrpca.stream.renderer import Background, Renderer, frame_as_background
 
-Survey = Callable[[float, float, int], list[Frame]]
+SampleAhead = Callable[[float, float, int], list[Frame]]
 
-SHORTEST_SURVEY = 10.0
+SHORTEST_SAMPLE_SECONDS = 10.0
 LONG_WAIT = 8
 """Frames, after which a held picture has left the processor's caches."""
-SPOILT = 0.5
-"""The unexplained share from which a frame that the tracker lost has no objects to find."""
-PATIENCE = 20
+MAX_OUTLIER_RATIO = 0.5
+"""An unregistered frame whose fit has more outliers than this is given no objects."""
+OUT_OF_RANGE_FRAMES = 20
 """Frames in a row that must be out of range, unless fewer were in it, for a new range."""
 
 
-class Line:
-    """Serves frames of one size and layout. How many it holds is the caller's choice."""
+class OnlineSeparator:
+    """Serves frames of one size and layout. The caller chooses the delay, by when it pops."""
 
     def __init__(
         self,
         first: Frame,
         fps: float,
         settings: Settings,
-        painter: Painter,
+        renderer: Renderer,
         *,
         borrowed: bool = False,
     ) -> None:
-        """`borrowed` frames are released at once, and their owner may then fill them again."""
-        self._settings, self._painter, self._borrowed = settings.at_rate(fps), painter, borrowed
+        """`borrowed` frames are popped at once, and their owner may then fill them again."""
+        self._settings, self._renderer, self._borrowed = settings, renderer, borrowed
         self._fps = fps
         self._offset: float | None = None
         """From the clip's time to the model's; None between clips."""
         self._next_time, self._step = first.time, 0.0
-        self._reducer = Reducer(first)
+        self._downscaler = Downscaler(first)
         self._tracker = ShotTracker()
-        self._detector = Detector(settings, self._reducer)
+        self._detector = Detector(settings, self._downscaler)
         pursued = settings.method == "outlier-pursuit"
         self._outliers = OutlierFrames() if pursued else None
-        self._held: deque[View] = deque()
-        self._studied = self._in_range = self._out_of_range = 0
+        self._held: deque[AnalysisFrame] = deque()
+        self._updated = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
         self._shot_start = -math.inf
-        self._light: Light | None = None
-        self._backdrop: Backdrop | None = None
-        self._comparison: Comparison | None = None
-        self.learner: Learner | None = None
-        self.frozen = False
-        """While set, nothing is learnt, and no new shot starts."""
-        self.background: Background = partial(itself, first)
-        """That of the frame released last."""
+        self._fit: SubspaceFit | None = None
+        self._cache: BackgroundCache | None = None
+        self._scorer: PixelScorer | None = None
+        self._scheduler: UpdateScheduler | None = None
+        self._background: Background = partial(frame_as_background, first)
 
     def __len__(self) -> int:
         return len(self._held)
@@ -78,108 +75,126 @@ class Line:
         """From the oldest held frame to the newest."""
         return self._held[-1].frame.time - self._held[0].frame.time if self._held else 0.0
 
-    def admit(self, frame: Frame, log: RunLog) -> None:
+    def push(self, frame: Frame, log: RunLog, *, frozen: bool = False) -> None:
+        """Register the next frame. While `frozen`, no new shot starts."""
         if self._offset is None:
             self._offset = log.offset = self._next_time - frame.time
         else:
             self._step = frame.time + self._offset - (self._next_time - self._step)
         self._next_time = frame.time + self._offset + self._step
         with log.timing("track"):
-            self._held.append(view := View(frame, self._reducer, self._offset))
-            if self.frozen and self._shot is not None:
-                view.place(self._shot, self._tracker.pose(view))
-            elif view.is_in_range():
-                self._tracker.track(view, log)
+            self._held.append(analysed := AnalysisFrame(frame, self._downscaler, self._offset))
+            if frozen and self._shot is not None:
+                analysed.place(self._shot, self._tracker.pose(analysed))
+            elif analysed.is_in_range():
+                self._tracker.track(analysed, log)
                 self._in_range, self._out_of_range = self._in_range + 1, 0
             else:
                 self._out_of_range += 1
-                if self._out_of_range >= min(self._in_range, PATIENCE):
-                    self._range_anew(frame, log)
+                if self._out_of_range >= min(self._in_range, OUT_OF_RANGE_FRAMES):
+                    self._start_new_range(frame, log)
 
-    def release(self, survey: Survey | None, log: RunLog) -> Split:
-        """The oldest frame's split, with all that the held frames can teach."""
-        view = self._held[0]
-        if view.shot not in (None, self._shot):
-            with log.timing("survey"):
-                self._found(survey, log)
-        if not self.frozen:
-            self._study(log)
+    def pop(self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None) -> Split:
+        """The oldest frame's split, after the model has been updated with all held frames.
+
+        A static object is absorbed after `absorb` seconds. With None, the model is not updated.
+        """
+        analysed = self._held[0]
+        if analysed.shot not in (None, self._shot):
+            with log.timing("initialise"):
+                self._initialise(sample_ahead, log)
+        if absorb is not None:
+            self._update(absorb, log)
         self._held.popleft()
-        self._studied = max(self._studied - 1, 0)
+        self._updated = max(self._updated - 1, 0)
         with log.timing("detect"):
-            comparison, self.background = self._expect(view)
-            objects = self._detector.objects(view, comparison, self._held)
+            scorer, self._background = self._background_for(analysed)
+            objects = self._detector.objects(analysed, scorer, self._held)
             if self._outliers is not None:
-                self._outliers.add(view, log)
+                self._outliers.add(analysed, log)
         with log.timing("render"):
-            split = self._painter.objects(Split(view.frame), objects)
-            return self._painter.pictures(split, self.background)
+            return self._renderer.render(Split(analysed.frame), objects, self._background)
+
+    def background(self) -> Planes:
+        """That of the frame popped last."""
+        return self._background(unrounded=False)
 
     def finish(self, end: float, log: RunLog) -> None:
-        """Close the log of a clip whose frames have all been released. Another may follow."""
+        """Close the log of a clip whose frames have all been popped. Another may follow."""
         self._tracker.finish(end + (self._offset or 0), log)
         self._shot_start, self._offset = -math.inf, None
         if self._outliers is not None:
             self._outliers.finish(log)
 
-    def _range_anew(self, frame: Frame, log: RunLog) -> None:
+    def _start_new_range(self, frame: Frame, log: RunLog) -> None:
         """Start a shot in this frame's range of values, with the held frames that share it."""
-        self._reducer, fresh = Reducer(frame), []
+        self._downscaler, fresh = Downscaler(frame), []
         for place in range(-min(self._out_of_range, len(self._held)), 0):
-            view = View(self._held[place].frame, self._reducer, self._held[place].offset)
-            if view.is_in_range() or place == -1:
-                self._held[place] = view
-                fresh.append(view)
+            analysed = AnalysisFrame(
+                self._held[place].frame, self._downscaler, self._held[place].offset
+            )
+            if analysed.is_in_range() or place == -1:
+                self._held[place] = analysed
+                fresh.append(analysed)
         self._tracker.cut_to(fresh[0], log)
-        for view in fresh[1:]:
-            self._tracker.track(view, log)
+        for analysed in fresh[1:]:
+            self._tracker.track(analysed, log)
         self._in_range, self._out_of_range = len(fresh), 0
 
-    def _found(self, survey: Survey | None, log: RunLog) -> None:
+    def _initialise(self, sample_ahead: SampleAhead | None, log: RunLog) -> None:
         first, last = self._held[0], self._held[-1]
         # After short shots the look ahead is short too, or many cuts would each pay for a long one.
-        least, most = (stretch_for(span, self._fps) for span in (SHORTEST_SURVEY, SURVEY_SECONDS))
+        least, most = (
+            stretch_for(span, self._fps) for span in (SHORTEST_SAMPLE_SECONDS, SAMPLE_SECONDS)
+        )
         seconds = min(max(2 * (first.time - self._shot_start), least), most)
         future = []
-        if survey is not None and last.shot == first.shot:
-            future = survey(first.frame.time, seconds, SURVEY_FRAMES)
-        held = [first, *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.sure)]
-        views = founding_views(held, future)
-        plate = self._painter.draws_background
-        self.learner = Learner(views, self._settings, log, plate)
-        self._shot, self._shot_start, self._studied = first.shot, first.time, 1
-        self._light = self._backdrop = None
-        subspace = self.learner.scene.subspace
-        self._tracker.refresh(first.shot, subspace.render(subspace.light(first.samples, None)))
+        if sample_ahead is not None and last.shot == first.shot:
+            future = sample_ahead(first.frame.time, seconds, SAMPLE_FRAMES)
+        held = [
+            first,
+            *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.registered),
+        ]
+        frames = select_initial_frames(held, future)
+        full_size = self._renderer.draws_background
+        self._scheduler = UpdateScheduler(frames, self._settings, log, full_size)
+        self._shot, self._shot_start, self._updated = first.shot, first.time, 1
+        self._fit = self._cache = None
+        subspace = self._scheduler.model.subspace
+        self._tracker.refresh(first.shot, subspace.render(subspace.fit(first.samples, None)))
 
-    def _study(self, log: RunLog) -> None:
-        while self._studied < len(self._held):
-            view = self._held[self._studied]
-            self._studied += 1
-            if self.learner is not None and view.shot == self._shot and view.sure:
-                background = self.learner.study(view, log)
+    def _update(self, absorb: float, log: RunLog) -> None:
+        while self._updated < len(self._held):
+            analysed = self._held[self._updated]
+            self._updated += 1
+            if self._scheduler is not None and analysed.shot == self._shot and analysed.registered:
+                background = self._scheduler.update(analysed, absorb, log)
                 if background is not None:
                     self._tracker.refresh(self._shot, background)
-            if self._studied > LONG_WAIT:
-                view.shelve()
+            if self._updated > LONG_WAIT:
+                analysed.drop_pictures()
 
-    def _expect(self, view: View) -> tuple[Comparison | None, Background]:
-        """The comparison is None where the view has no objects to find."""
-        learner = self.learner
-        if self._borrowed and (view.shot is None or learner is None or view.pose is not None):
+    def _background_for(self, analysed: AnalysisFrame) -> tuple[PixelScorer | None, Background]:
+        """The scorer is None where the frame has no background to be compared with."""
+        scheduler = self._scheduler
+        if self._borrowed and (
+            analysed.shot is None or scheduler is None or analysed.pose is not None
+        ):
             # The background is drawn on demand, and from the frame itself in these cases.
-            view.frame = replace(view.frame, planes=tuple(p.copy() for p in view.frame.planes))
-        if view.shot is None or learner is None:
-            return None, partial(itself, view.frame)
-        light = learner.scene.subspace.light(view.samples, self._light)
-        spoilt = not view.sure and light.misfit > SPOILT
-        if self._backdrop is None or not (spoilt or self._backdrop.serves(learner, light)):
-            self._backdrop = Backdrop(learner, light)
-        background = partial(self._backdrop.planes, view)
-        if spoilt:
+            analysed.frame = replace(
+                analysed.frame, planes=tuple(p.copy() for p in analysed.frame.planes)
+            )
+        if analysed.shot is None or scheduler is None:
+            return None, partial(frame_as_background, analysed.frame)
+        fit = scheduler.model.subspace.fit(analysed.samples, self._fit)
+        is_unusable = not analysed.registered and fit.outlier_ratio > MAX_OUTLIER_RATIO
+        if self._cache is None or not (is_unusable or self._cache.is_valid_for(scheduler, fit)):
+            self._cache = BackgroundCache(scheduler, fit)
+        background = partial(self._cache.planes, analysed)
+        if is_unusable:
             return None, background
-        self._light = light
-        expected, last = learner.scene.expectation(self._backdrop.picture), self._comparison
-        if last is None or not all(map(operator.is_, expected, last.expected)):
-            self._comparison = Comparison(expected, self._settings.sensitivity)
-        return self._comparison, background
+        self._fit = fit
+        stats, last = scheduler.model.stats(self._cache.picture), self._scorer
+        if last is None or not all(map(operator.is_, stats, last.stats)):
+            self._scorer = PixelScorer(stats, self._settings.sensitivity)
+        return self._scorer, background

@@ -18,7 +18,7 @@ class Background(Protocol):
     def __call__(self, *, unrounded: bool) -> Planes: ...
 
 
-class Painter:
+class Renderer:
     def __init__(
         self,
         settings: Settings,
@@ -40,8 +40,13 @@ class Painter:
         self._black: Planes | None = None
         self._empty: Array | None = None
 
-    def objects(self, split: Split, objects: Objects) -> Split:
-        """Fill in what is known of the objects."""
+    def render(self, split: Split, objects: Objects, background: Background) -> Split:
+        """Fill in the boxes, and the layers that were asked for."""
+        self._draw_objects(split, objects)
+        self._draw_pictures(split, background)
+        return split
+
+    def _draw_objects(self, split: Split, objects: Objects) -> None:
         small, full = objects.mask.shape, split.frame.planes[0].shape[:2]
         split.boxes = tuple(scaled_box(box, small, full) for box in objects.boxes)
         split.coverage = objects.coverage
@@ -52,10 +57,8 @@ class Painter:
                 split.mask = self._empty = (
                     np.zeros(full, np.uint8) if self._empty is None else self._empty
                 )
-        return split
 
-    def pictures(self, split: Split, background: Background) -> Split:
-        """Fill in the picture layers."""
+    def _draw_pictures(self, split: Split, background: Background) -> None:
         frame, wanted, unrounded = split.frame, self._layers, self._unrounded
         backgrounds = {raw: background(unrounded=raw) for raw in self._roundings}
         if "background" in wanted:
@@ -70,7 +73,6 @@ class Painter:
             split.denoised = denoised(frame.planes, backgrounds["denoised" in unrounded])
         if "mask" not in wanted:
             split.mask = None
-        return split
 
     def _objects_on_black(self, split: Split) -> Planes:
         if split.boxes and split.mask is not None:
@@ -79,6 +81,6 @@ class Painter:
         return self._black
 
 
-def itself(frame: Frame, *, unrounded: bool) -> Planes:
+def frame_as_background(frame: Frame, *, unrounded: bool) -> Planes:
     """The background while the camera moves."""
     return as_floats(frame.planes) if unrounded else frame.planes

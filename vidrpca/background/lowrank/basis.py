@@ -1,4 +1,4 @@
-"""Each window's convex solve, and the temporal basis that it gives: how the light changes."""
+"""Each window's convex solve, and the temporal basis of its L."""
 
 import numpy as np
 

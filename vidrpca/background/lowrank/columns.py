@@ -1,13 +1,13 @@
-"""The columns of each window's matrix: a few dozen pictures from the surrounding minutes."""
+"""The columns of D: a few dozen analysis pictures from the surrounding minutes."""
 
 import cv2
 import numpy as np
 
-from vidrpca.core.frames import SURVEY_FRAMES, Array
+from vidrpca.core.frames import SAMPLE_FRAMES, Array
 from vidrpca.imaging.downscaling import sampled_rows
-from vidrpca.imaging.filters import DARK, grown, replaced
+from vidrpca.imaging.filters import DARK, dilate, replaced
 
-COLUMNS = SURVEY_FRAMES
+COLUMNS = SAMPLE_FRAMES
 LONGEST_STAY = 300.0
 """Seconds after which a column goes, however unlike the others it is."""
 KEPT_RECENT = 10
@@ -15,7 +15,7 @@ KEPT_RECENT = 10
 SAME_LIGHT = 0.12
 
 
-class Memory:
+class ColumnBuffer:
     """Pictures in fixed slots, so that a solve can start from the last one's columns."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -45,14 +45,17 @@ class Memory:
         self._order.append(slot)
         self._unsolved.add(slot)
 
-    def overrule(self, picture: Array, background: Array, where: Array, *, any_light: bool) -> None:
-        """Put part of a picture into the columns in its light, or into all, each in its own.
+    def overwrite(
+        self, picture: Array, background: Array, where: Array, *, any_light: bool
+    ) -> None:
+        """Write the picture's pixels at `where` into the columns, each scaled by its own gain.
 
-        `background` is the picture's, and gives its light around that part.
+        The gain is measured against `background`, around the region. Without `any_light`, only
+        columns with a gain near 1 are changed.
         """
         if not where.any():
             return
-        around = np.nonzero((grown(where.view(np.uint8), 4) > where) | where.all())
+        around = np.nonzero((dilate(where.view(np.uint8), 4) > where) | where.all())
         rows, columns = np.nonzero(where)
         part, level = picture[:, rows, columns], abs(background[0][around].mean()) + DARK
         for slot, column in enumerate(self.pictures):
@@ -69,7 +72,7 @@ class Memory:
         return np.ascontiguousarray(self._samples[:count].T), earlier
 
     def _most_redundant(self, now: float) -> int:
-        """The column to drop. Rare lights stay, so that they are known when they return."""
+        """The column to drop: an old one that is close to another. Rare illuminations stay."""
         candidates = self._order[:-KEPT_RECENT]
         ages = np.maximum(now - np.array(self._times)[candidates], 0)
         if ages.max() > LONGEST_STAY:

@@ -1,4 +1,4 @@
-"""From the temporal basis to every pixel."""
+"""The lift: from the temporal basis of the sampled rows to a component picture for each vector."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from vidrpca.core.jit import kernel
 BLOCK = 1024
 """Pixels at a time, so that all columns of a block stay in the cache between sweeps."""
 SWEEPS = 2
-PULL = 5.0
-"""Grey levels beyond which one column's residual pulls no harder on a pixel."""
+HUBER_DELTA = 5.0
+"""The Huber loss turns from quadratic to linear at this residual, in grey levels."""
 
 
 @kernel
@@ -24,7 +24,7 @@ def lift(columns: Array, basis: Array) -> Array:
         size = min(BLOCK, pixels - start)
         for sweep in range(SWEEPS + 1):
             # The first sweep is least squares. The basis is orthonormal, so no system is solved.
-            limit = np.float32(PULL if sweep else 1e9)
+            limit = np.float32(HUBER_DELTA if sweep else 1e9)
             for k in range(rank):
                 for i in range(size):
                     step[k, i] = 0

@@ -1,8 +1,8 @@
-"""The low-rank background of one window: a few pictures, of which each frame shows a mix."""
+"""One window's low-rank model: component pictures, whose combinations are the backgrounds."""
 
 import numpy as np
 
-from vidrpca.background.lowrank.subspace_fit import Light, robust_fit
+from vidrpca.background.lowrank.subspace_fit import SubspaceFit, robust_fit
 from vidrpca.core.frames import Array
 from vidrpca.imaging.downscaling import luma_rows
 
@@ -17,10 +17,10 @@ class Subspace:
         self._luma_rows = luma_rows(self._shape)
         self._projection = np.linalg.pinv(self._design.T.astype(np.float64)).astype(np.float32, "C")
 
-    def light(self, samples: Array, near: Light | None) -> Light:
+    def fit(self, samples: Array, near: SubspaceFit | None) -> SubspaceFit:
         start = self._typical if near is None else near.samples
         return robust_fit(self._design, self._projection, samples, self._luma_rows, start)
 
-    def render(self, light: Light) -> Array:
+    def render(self, fit: SubspaceFit) -> Array:
         # As fast as the BLAS here, and wakes none of its threads.
-        return np.einsum("k,kp->p", light.mix, self._components).reshape(self._shape)
+        return np.einsum("k,kp->p", fit.coefficients, self._components).reshape(self._shape)

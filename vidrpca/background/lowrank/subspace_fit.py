@@ -1,70 +1,74 @@
-"""A frame's light: the mix of a subspace's components that it shows, whatever hides part of it."""
+"""Robust regression of a frame's sampled pixels on the subspace, by IRLS with Tukey's biweight."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from vidrpca.core.frames import Array
-from vidrpca.core.jit import ONE, ZERO, Scalar, brief
+from vidrpca.core.jit import ONE, ZERO, Scalar, kernel
 
-OUTLIER = 12.0
-"""Grey levels beyond which a sampled pixel has no say in its frame's light."""
+TUKEY_CUTOFF = 12.0
+"""The residual, in grey levels, beyond which a sampled pixel is an outlier and has no weight."""
 
 
-class Light(NamedTuple):
-    """One frame's place in a subspace."""
+class SubspaceFit(NamedTuple):
+    """One frame's coefficients in a subspace, and how well they fit."""
 
-    mix: Array
+    coefficients: Array
     samples: Array
-    """Its background at the sampled rows, which means the same in any subspace."""
-    misfit: float
-    """The share of the sampled rows that it does not explain."""
-    merit: float
-    """Roughly the information that it has about the luma that it explains.
+    """The fitted values at the sampled rows. They can start a fit in another subspace."""
+    outlier_ratio: float
+    """The share of the sampled rows that are outliers."""
+    information: float
+    """Inliers × log(their variance / their mean squared residual), in luma.
 
-    A flat picture matches many dark coats, and knows nothing about them.
+    It ranks two fits. A count of inliers would favour a flat fit to a crowd in dark coats.
     """
 
 
 def robust_fit(
     design: Array, projection: Array, samples: Array, luma_rows: int, start: Array
-) -> Light:
-    """The mix of the rows of `design` that gives `samples`, whose first `luma_rows` are luma.
+) -> SubspaceFit:
+    """Regress `samples` (rows,) on `design` (rank, rows). The first `luma_rows` are luma.
 
-    Staying near the samples `start` survives a crowd that hides most of the scene; starting afresh
-    survives a sudden change of light. That is tried only where the first leaves much unexplained.
-    `projection` takes samples to their least-squares mix.
+    IRLS starts from the fitted values `start`, which survives a crowd that hides most of the scene.
+    If many outliers remain it also starts from zero, which survives a sudden change of light.
+    `projection` is the pseudo-inverse of `design`.
     """
-    near = Light(*_reweighted(design, projection, samples, luma_rows, start, 2 * OUTLIER, 3))
-    if near.misfit <= 0.1:
+    near = SubspaceFit(
+        *_reweighted(design, projection, samples, luma_rows, start, 2 * TUKEY_CUTOFF, 3)
+    )
+    if near.outlier_ratio <= 0.1:
         return near
     dark = np.zeros_like(start)
-    fresh = Light(*_reweighted(design, projection, samples, luma_rows, dark, 64 * OUTLIER, 9))
-    return fresh if fresh.merit > 1.05 * near.merit else near
+    fresh = SubspaceFit(
+        *_reweighted(design, projection, samples, luma_rows, dark, 64 * TUKEY_CUTOFF, 9)
+    )
+    return fresh if fresh.information > 1.05 * near.information else near
 
 
-@brief
+@kernel(nogil=False)
 def _reweighted(
     design: Array, projection: Array, samples: Array, luma_rows: int,
     start: Array, cutoff: float, sweeps: int,
 ) -> tuple[Array, Array, Scalar, Scalar]:  # fmt: skip
-    """Tukey's biweight regression, with a cutoff that halves down to OUTLIER."""
+    """IRLS with Tukey's biweight, whose cutoff halves in each sweep down to TUKEY_CUTOFF."""
     rank, size = design.shape
     residual, weights = np.empty(size, np.float32), np.empty(size, np.float32)
-    fit = np.empty(rank, np.float32)
+    coefficients = np.empty(rank, np.float32)
     for k in range(rank):
         total = ZERO
         for i in range(size):
             total += projection[k, i] * start[i]
-        fit[k] = total
+        coefficients[k] = total
     system = np.empty((rank, rank + 1))
     for sweep in range(sweeps + 1):
-        inverse = np.float32(1 / max(cutoff, OUTLIER))
+        inverse = np.float32(1 / max(cutoff, TUKEY_CUTOFF))
         cutoff /= 2
         for i in range(size):
             residual[i] = samples[i]
         for k in range(rank):
-            weight = fit[k]
+            weight = coefficients[k]
             for i in range(size):
                 residual[i] -= weight * design[k, i]
         if sweep == sweeps:
@@ -88,15 +92,15 @@ def _reweighted(
                 for n in range(k, rank + 1):
                     system[m, n] -= factor * system[k, n]
         for k in range(rank):
-            fit[k] += system[k, rank] / system[k, k]
+            coefficients[k] += system[k, rank] / system[k, k]
     outliers, count, mean, square, error = ZERO, np.float32(1e-3), ZERO, ZERO, ZERO
     for i in range(size):
-        inlier = abs(residual[i]) < np.float32(OUTLIER)
+        inlier = abs(residual[i]) < np.float32(TUKEY_CUTOFF)
         outliers += np.float32(not inlier)
         weight, sample = np.float32(inlier & (i < luma_rows)), samples[i]
         count, mean = count + weight, mean + weight * sample
         square, error = square + weight * sample * sample, error + weight * residual[i] ** 2
         weights[i] = sample - residual[i]
     variance = max(square / count - (mean / count) ** 2, ZERO)
-    merit = count * max(np.log((variance + 2) / (error / count + 1)), 0.1)
-    return fit, weights, outliers / size, merit
+    information = count * max(np.log((variance + 2) / (error / count + 1)), 0.1)
+    return coefficients, weights, outliers / size, information

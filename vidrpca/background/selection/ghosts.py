@@ -7,7 +7,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
-from vidrpca.imaging.filters import contrast, disc, distance, grown
+from vidrpca.imaging.filters import contrast, dilate, disc, distance
 
 MOST_CUT = 0.22
 """Where more of its rim than this runs through other differences, a region is part of an object."""
@@ -18,35 +18,35 @@ CLEAR_GAIN = 0.8
 """A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
 
 
-class Verdict(NamedTuple):
+class GhostTestResult(NamedTuple):
     """Two kinds of region in which the picture shows the scene: bool (h, w)."""
 
     ghosts: Array
     """The background holds an object there."""
-    glows: Array
+    lighting_errors: Array
     """Neither picture has an outline there: the background has the wrong light."""
 
 
-def judge(picture: Array, background: Array, rivals: Array) -> Verdict:
-    """Test each region of `rivals`, where the two pictures differ and both are at rest."""
-    regions = cv2.morphologyEx(rivals.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
+def ghost_test(picture: Array, background: Array, candidates: Array) -> GhostTestResult:
+    """Test each region of `candidates`, where the two pictures differ and both are at rest."""
+    regions = cv2.morphologyEx(candidates.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
     regions = cv2.morphologyEx(regions, cv2.MORPH_OPEN, disc(1))
     if not cv2.countNonZero(regions):
-        return Verdict(regions.view(bool), regions > 0)
+        return GhostTestResult(regions.view(bool), regions > 0)
     count, labels = cv2.connectedComponents(regions)
     apart = distance(picture, background)
     before, after, cut, length = _rim_contrasts(picture, background, apart, labels, count)
     ghosts = (after + 4 < CLEAR_GAIN * before) & (cut < MOST_CUT * before)
-    glows = ~ghosts & (
+    lighting_errors = ~ghosts & (
         after < np.minimum(1.1 * before, length * np.sqrt(FAINT * contrast(picture)))
     )
-    return Verdict(_marked(labels, ghosts, 1), _marked(labels, glows, 3))
+    return GhostTestResult(_marked(labels, ghosts, 1), _marked(labels, lighting_errors, 3))
 
 
 def _marked(labels: Array, chosen: Array, margin: int) -> Array:
     if not chosen.any():
         return np.zeros(labels.shape, bool)
-    return grown(chosen.view(np.uint8).take(labels), margin).view(bool)
+    return dilate(chosen.view(np.uint8).take(labels), margin).view(bool)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
-from vidrpca.imaging.filters import DARK, halved, local_mean, logs, stretched
+from vidrpca.imaging.filters import DARK, halved, local_mean, logs, resize
 
 PATCH = 5
 LEAST_TEXTURE = 0.035
@@ -16,7 +16,7 @@ WIDESPREAD = 0.12
 """The share of the picture beyond which a change of light may have touched any of the rest."""
 
 
-class Texture:
+class TextureComparison:
     """A picture and its background, compared patch by patch at half their size."""
 
     def __init__(self, picture: Array, background: Array) -> None:
@@ -28,7 +28,7 @@ class Texture:
     def lit_regions(self, changed: Array) -> Array:
         """Those of the changed regions that still show the scene, in another light."""
         count, labels = cv2.connectedComponents(changed)
-        small = stretched(labels, self._kept.shape, nearest=True)
+        small = resize(labels, self._kept.shape, nearest=True)
         kept, lost = (
             np.bincount(small[test], minlength=count) for test in (self._kept, self._lost)
         )
@@ -40,14 +40,14 @@ class Texture:
     def lost(self) -> Array:
         """Where the texture is more lost than kept."""
         balance = local_mean(self._lost.astype(np.float32) - self._kept, 2 * PATCH + 1)
-        return stretched(balance, self._shape) > 0
+        return resize(balance, self._shape) > 0
 
     def relit(self, picture: Array, *, undo: bool = False) -> Array:
         """`picture` under the smooth change of light that the kept patches show."""
         if not self._kept.any():
             return picture
         gain = np.exp(_filled(self._log_gain, self._kept) * (-1 if undo else 1))
-        factor = stretched(gain, picture.shape)
+        factor = resize(gain, picture.shape)
         result = picture * factor
         result[0] += DARK * (factor - 1)
         return result
@@ -76,6 +76,6 @@ def _filled(values: Array, known: Array) -> Array:
     filled = np.full((1, 1), values[known].mean(), np.float32)
     for depth, level in reversed(list(enumerate(levels[3:]))):
         total, weight = cv2.split(level)
-        doubt = 0.2 / 3**depth
-        filled = (total + doubt * stretched(filled, weight.shape)) / (weight + doubt)
+        prior_weight = 0.2 / 3**depth
+        filled = (total + prior_weight * resize(filled, weight.shape)) / (weight + prior_weight)
     return filled

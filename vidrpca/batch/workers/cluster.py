@@ -1,4 +1,4 @@
-"""Runs a batch's chains on a Dask cluster whose workers see the same files."""
+"""Runs a batch's clips on a Dask cluster whose workers see the same files."""
 
 import logging
 import os
@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vidrpca import __version__
-from vidrpca.batch.plan import Batch, Chain, Outcome, Progress, Remark, Tell
-from vidrpca.batch.workers.remote import check_worker, dismiss_idle, run_chain
+from vidrpca.batch.plan import Batch, ClipSequence, Notice, Outcome, Progress, Send
+from vidrpca.batch.workers.remote import check_worker, end_batch, run_sequence
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.addresses import redact
 
@@ -24,13 +24,13 @@ TRIES = 3
 
 
 def run_on_cluster(
-    batch: Batch, chains: list[Chain], address: str, tell: Tell, stop: threading.Event
+    batch: Batch, sequences: list[ClipSequence], address: str, send: Send, stop: threading.Event
 ) -> None:
     batch = replace(batch, template=replace(batch.template, threads=batch.template.threads or 1))
     with _connect(address) as client:
         if not client.nthreads():
-            tell(Remark("the cluster has no workers yet; waiting for one"))
-        dispatcher = _Dispatcher(client, batch, chains, tell)
+            send(Notice("the cluster has no workers yet; waiting for one"))
+        dispatcher = _Dispatcher(client, batch, sequences, send)
         while dispatcher.is_busy and not stop.wait(POLL_SECONDS):
             try:
                 if client.status == "running":
@@ -39,26 +39,30 @@ def run_on_cluster(
             except (OSError, CancelledError):
                 pass
             raise VidrpcaError(f"{redact(address)}: the connection to the scheduler was lost")
-        if not dispatcher.is_busy:
-            client.run(dismiss_idle, workers=dispatcher.fit_workers, on_error="ignore")
+        if fit := dispatcher.fit_workers:
+            client.run(end_batch, dispatcher.topic, workers=fit, on_error="ignore")
 
 
 @dataclass
 class _Assignment:
-    chain: Chain
+    sequence: ClipSequence
     failures: dict[str, list[Outcome]] = field(default_factory=dict)
     """The clips that failed on each worker that has tried it."""
 
 
 class _Dispatcher:
-    """Gives chains only to workers that have passed a check, and a failed one to another."""
+    """Gives clips only to workers that have passed a check, and a failed one to another."""
 
-    def __init__(self, client: Any, batch: Batch, chains: list[Chain], tell: Tell) -> None:
-        self._client, self._batch, self._tell = client, batch, tell
-        self._topic = f"vidrpca-{uuid.uuid4().hex}"
-        client.subscribe_topic(self._topic, lambda event: tell(_progress(*event[1])))
-        self._waiting = deque(map(_Assignment, chains))
-        self._sample = [chain[0].path for chain in chains if chain[0].size][:CHECKED_CLIPS]
+    def __init__(
+        self, client: Any, batch: Batch, sequences: list[ClipSequence], send: Send
+    ) -> None:
+        self._client, self._batch, self._send = client, batch, send
+        self.topic = f"vidrpca-{uuid.uuid4().hex}"
+        client.subscribe_topic(self.topic, lambda event: send(_progress(*event[1])))
+        self._waiting = deque(map(_Assignment, sequences))
+        self._sample = [sequence[0].path for sequence in sequences if sequence[0].size][
+            :CHECKED_CLIPS
+        ]
         self._running: dict[Any, tuple[str, _Assignment | None]] = {}
         """Each future's worker and assignment; a check has none."""
         self._threads: dict[str, int] = {}
@@ -100,12 +104,12 @@ class _Dispatcher:
             ]:
                 self._waiting.remove(work)
                 free[untried[0]] -= 1
-                self._submit(untried[0], work, run_chain, work.chain, self._batch, self._topic)
+                self._submit(untried[0], work, run_sequence, work.sequence, self._batch, self.topic)
             elif not work.failures:
                 return  # those that failed come first, so no thread is free
 
     def _submit(self, worker: str, work: _Assignment | None, *call: Any) -> None:
-        key = f"{self._topic}-{uuid.uuid4().hex}"
+        key = f"{self.topic}-{uuid.uuid4().hex}"
         self._running[self._client.submit(*call, workers=[worker], key=key)] = worker, work
 
     def _collect(self, future: Any, worker: str, work: _Assignment | None) -> None:
@@ -123,14 +127,14 @@ class _Dispatcher:
                 self._judge(worker, result)
             return
         if not isinstance(result, list):
-            result = [Outcome(clip, error=result or "it was lost") for clip in work.chain]
+            result = [Outcome(clip, error=result or "it was lost") for clip in work.sequence]
         self._settle(work, worker, result)
 
     def _settle(self, work: _Assignment, worker: str, outcomes: list[Outcome]) -> None:
         done = {outcome.clip.name for outcome in outcomes if outcome.result}
         for outcome in outcomes:
             if outcome.result:
-                self._tell(outcome)
+                self._send(outcome)
         for other, failures in work.failures.items():
             if blamed := [failure for failure in failures if failure.clip.name in done]:
                 self._blame(other, blamed[0])
@@ -143,19 +147,19 @@ class _Dispatcher:
         self._strikes[worker] += 1
         if self._strikes[worker] == 1:
             text = f"{failure.clip.name} failed on the worker {worker} ({failure.error})"
-            self._tell(Remark(f"{text}, and was split on another", is_warning=True))
+            self._send(Notice(f"{text}, and was split on another", is_warning=True))
         elif self._strikes[worker] == TRIES:
             self._judge(worker, f"it failed {TRIES} clips that others could split")
 
     def _judge(self, worker: str, fault: str | None) -> None:
         self._faults[worker] = fault
         if fault:
-            self._tell(Remark(f"the worker {worker} is left out: {fault}", is_warning=True))
+            self._send(Notice(f"the worker {worker} is left out: {fault}", is_warning=True))
 
     def _fail(self, work: _Assignment) -> None:
         *_, failures = work.failures.values()
         for failure in failures:
-            self._tell(replace(failure, workers=tuple(work.failures)))
+            self._send(replace(failure, workers=tuple(work.failures)))
 
     def _give_up_if_none_is_fit(self) -> None:
         """Not at once: the others may still be starting."""

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from vidrpca.batch.plan import Batch, Chain, News, Outcome, Tell
+from vidrpca.batch.plan import Batch, ClipSequence, Message, Outcome, Send
 
 ATTEMPTS = 2
 """A worker may die through no fault of its clip, so the clip gets another."""
 
 
-class Crew:
+class WorkerPool:
     """As many workers as there are threads in `split` at once."""
 
     def __init__(self) -> None:
@@ -24,24 +24,26 @@ class Crew:
         self._idle: list[_Worker] = []
         self._lock = threading.Lock()
 
-    def split(self, batch: Batch, chain: Chain, tell: Tell, stopped: Callable[[], bool]) -> None:
+    def split(
+        self, batch: Batch, sequence: ClipSequence, send: Send, stopped: Callable[[], bool]
+    ) -> None:
         """Tell every clip's outcome, some perhaps twice, unless stopped."""
         deaths: list[int] = []
-        while chain and not stopped():
+        while sequence and not stopped():
             worker, reached = self._take(), 0
-            for news in worker.ask(batch, chain):
-                tell(news)
-                reached += isinstance(news, Outcome)
-                if reached == len(chain):
+            for message in worker.ask(batch, sequence):
+                send(message)
+                reached += isinstance(message, Outcome)
+                if reached == len(sequence):
                     self._idle.append(worker)
                     return
                 if stopped():
                     break
-            cause = self._dismiss(worker)
+            cause = self._close(worker)
             deaths.append(reached)
             if deaths.count(reached) == ATTEMPTS and not stopped():
-                tell(Outcome(chain[reached], error=f"its worker died ({cause})"))
-                chain, deaths = chain[reached + 1 :], []
+                send(Outcome(sequence[reached], error=f"its worker died ({cause})"))
+                sequence, deaths = sequence[reached + 1 :], []
 
     def interrupt(self) -> None:
         """End every worker at once, so that no thread waits for one."""
@@ -49,11 +51,11 @@ class Crew:
             for worker in self._workers:
                 worker.process.kill()
 
-    def dismiss_idle(self) -> None:
+    def close_idle(self) -> None:
         with self._lock:
             idle, self._idle = self._idle, []
         for worker in idle:
-            self._dismiss(worker)
+            self._close(worker)
 
     def _take(self) -> "_Worker":
         with self._lock:
@@ -61,24 +63,28 @@ class Crew:
             self._workers.add(worker)
         return worker
 
-    def _dismiss(self, worker: "_Worker") -> str:
+    def _close(self, worker: "_Worker") -> str:
         with self._lock:
             self._workers.discard(worker)
         return worker.end()
 
 
 class _Worker:
-    """A plain subprocess, since a Dask worker may not have children of `multiprocessing`."""
+    """A plain subprocess, which ends with its parent.
+
+    Pools built on `multiprocessing`, such as loky's and Pebble's, cannot start in a Dask worker,
+    which is a daemon, and their workers go on writing after the batch is killed.
+    """
 
     def __init__(self) -> None:
         self.process = launch("worker")
         assert self.process.stdin and self.process.stdout
         self._requests, self._replies = self.process.stdin, self.process.stdout
 
-    def ask(self, batch: Batch, chain: Chain) -> Iterator[News]:
-        """The worker's news, which end only if it dies."""
+    def ask(self, batch: Batch, sequence: ClipSequence) -> Iterator[Message]:
+        """The worker's messages, which end only if it dies."""
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            pickle.dump((batch, chain), self._requests)
+            pickle.dump((batch, sequence), self._requests)
             self._requests.flush()
             while True:
                 yield pickle.load(self._replies)

@@ -11,14 +11,15 @@ import time
 from pathlib import Path
 
 from vidrpca import __version__
-from vidrpca.batch.plan import Batch, Chain, News, Outcome, Progress
+from vidrpca.batch.plan import Batch, ClipSequence, Message, Outcome, Progress
 from vidrpca.batch.records import MARK
-from vidrpca.batch.workers.pool import Crew, environment
+from vidrpca.batch.workers.pool import WorkerPool, environment
 
 PROGRESS_SECONDS = 1.0
 
-_crew = Crew()
+_pool = WorkerPool()
 """Used by all the Dask worker's threads."""
+_ended: set[str] = set()
 
 
 def check_worker(out: Path, clips: list[Path], version: str) -> str | None:
@@ -42,37 +43,41 @@ def check_worker(out: Path, clips: list[Path], version: str) -> str | None:
     return f"its install is broken ({cause})" if trial.returncode else None
 
 
-def run_chain(chain: Chain, batch: Batch, topic: str) -> list[Outcome]:
+def run_sequence(sequence: ClipSequence, batch: Batch, topic: str) -> list[Outcome]:
     from distributed import get_client, get_worker
 
     worker = get_worker()
     key, outcomes = worker.get_current_task(), dict[str, Outcome]()
-    told = asked = time.monotonic()
+    sent = asked = time.monotonic()
     wanted = True
 
     def report(name: str, share: float) -> None:
         worker.log_event(topic, (os.fsencode(name), share))  # Dask takes only valid Unicode as text
 
-    def tell(news: News) -> None:
-        nonlocal told
-        if isinstance(news, Outcome):
-            outcomes[news.clip.name] = news
-            report(news.clip.name, 1.0)
-        elif isinstance(news, Progress) and time.monotonic() > told + PROGRESS_SECONDS:
-            told = time.monotonic()
-            report(news.name, news.share)
+    def send(message: Message) -> None:
+        nonlocal sent
+        if isinstance(message, Outcome):
+            outcomes[message.clip.name] = message
+            report(message.clip.name, 1.0)
+        elif isinstance(message, Progress) and time.monotonic() > sent + PROGRESS_SECONDS:
+            sent = time.monotonic()
+            report(message.name, message.share)
 
     def stopped() -> bool:
-        """Dask cannot stop a running task; its scheduler only forgets one whose client is gone."""
+        """Dask cannot stop a running task; its scheduler forgets one whose client was killed."""
         nonlocal asked, wanted
         if wanted and time.monotonic() > asked + PROGRESS_SECONDS:
             asked = time.monotonic()
             wanted = key in get_client().processing([worker.address]).get(worker.address, ())
-        return not wanted
+        return not wanted or topic in _ended
 
-    _crew.split(batch, chain, tell, stopped)
-    return [outcomes.get(clip.name, Outcome(clip, error="it was cancelled")) for clip in chain]
+    _pool.split(batch, sequence, send, stopped)
+    if stopped():
+        _pool.close_idle()
+    return [outcomes.get(clip.name, Outcome(clip, error="it was cancelled")) for clip in sequence]
 
 
-def dismiss_idle() -> None:
-    _crew.dismiss_idle()
+def end_batch(topic: str) -> None:
+    """Stop a batch's tasks, and end the worker processes that wait for more."""
+    _ended.add(topic)
+    _pool.close_idle()

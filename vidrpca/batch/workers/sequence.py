@@ -1,4 +1,4 @@
-"""A worker's job: split a chain of clips, and record each one."""
+"""A worker's job: split a sequence of clips, and record each one."""
 
 import csv
 import os
@@ -10,13 +10,13 @@ from vidrpca.batch.plan import (
     EVENTS,
     THUMBNAIL,
     Batch,
-    Chain,
     Clip,
+    ClipSequence,
+    Notice,
     Outcome,
     Progress,
-    Remark,
     Result,
-    Tell,
+    Send,
 )
 from vidrpca.batch.workers.activity import Activity
 from vidrpca.core.errors import VidrpcaError, explain
@@ -32,16 +32,16 @@ if TYPE_CHECKING:
 COMPILING = "a worker is compiling the kernels, which it does on its first run only"
 
 
-def split_chain(batch: Batch, chain: Chain, tell: Tell) -> None:
+def split_sequence(batch: Batch, sequence: ClipSequence, send: Send) -> None:
     """Tell one outcome for each clip, in order."""
-    camera = _Camera(batch, tell)
-    for clip in chain:
+    camera = _Camera(batch, send)
+    for clip in sequence:
         try:
-            tell(Outcome(clip, camera.result(clip)))
+            send(Outcome(clip, camera.result(clip)))
         except Exception as error:
             if os.environ.get("VIDRPCA_DEBUG") and not isinstance(error, VidrpcaError):
                 raise
-            tell(Outcome(clip, error=explain(error).removeprefix(f"{clip.path}: ")))
+            send(Outcome(clip, error=explain(error).removeprefix(f"{clip.path}: ")))
 
 
 class _Camera:
@@ -51,8 +51,8 @@ class _Camera:
     but only once a later clip turns out to need it.
     """
 
-    def __init__(self, batch: Batch, tell: Tell) -> None:
-        self._batch, self._tell = batch, tell
+    def __init__(self, batch: Batch, send: Send) -> None:
+        self._batch, self._send = batch, send
         self._carried: tuple[PictureFormat, Separator] | None = None
         self._unread: list[Clip] = []
 
@@ -83,14 +83,14 @@ class _Camera:
         separator = carried[1] if carried and carried[0] == format else make_separator(job)
 
         def progress(done: int, total: int | None) -> None:
-            self._tell(Progress(clip.name, min(done / total, 1) if total else 0))
+            self._send(Progress(clip.name, min(done / total, 1) if total else 0))
 
         summary = run_video(
             job if activity else replace(job, outputs=Outputs()),
             separator=separator,
             progress=progress,
             observer=activity,
-            on_compile=lambda: self._tell(Remark(COMPILING)),
+            on_compile=lambda: self._send(Notice(COMPILING)),
         )
         self._carried = format, separator
         return summary

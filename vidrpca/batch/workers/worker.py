@@ -1,4 +1,4 @@
-"""A worker process: reads pickled chains from its parent's pipe, and sends back pickled news."""
+"""A worker process: reads pickled clip sequences from its parent's pipe, and replies likewise."""
 
 import os
 import pickle
@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from queue import SimpleQueue
 
-from vidrpca.batch.plan import Batch, Chain, News, Remark
+from vidrpca.batch.plan import Batch, ClipSequence, Message, Notice
 from vidrpca.core.program import as_program
 
 
@@ -16,7 +16,7 @@ def main() -> None:
     # On Windows, loading NumPy or SciPy waits for ever while standard input is being read.
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
-    orders: SimpleQueue[tuple[Batch, Chain]] = SimpleQueue()
+    orders: SimpleQueue[tuple[Batch, ClipSequence]] = SimpleQueue()
     sending = threading.Lock()
 
     def listen() -> None:
@@ -27,21 +27,21 @@ def main() -> None:
         finally:
             os._exit(0)
 
-    def tell(news: News) -> None:
+    def send(message: Message) -> None:
         with sending:
             try:
-                pickle.dump(news, replies)
+                pickle.dump(message, replies)
                 replies.flush()
             except BrokenPipeError:
                 os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     try:
-        with as_program(lambda text: tell(Remark(text))):
-            from vidrpca.batch.workers.sequence import split_chain
+        with as_program(lambda text: send(Notice(text))):
+            from vidrpca.batch.workers.sequence import split_sequence
 
             while True:
-                split_chain(*orders.get(), tell)
+                split_sequence(*orders.get(), send)
     except BaseException:
         import traceback
 

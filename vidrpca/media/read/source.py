@@ -58,7 +58,7 @@ class Source(ABC):
         """Every frame, once, in order."""
 
     @abstractmethod
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         """See `FrameSource`. It may be called while another thread iterates."""
 
     @abstractmethod

@@ -93,16 +93,25 @@ class VideoWriter:
         if picture is before and not is_key and self._repeater:
             self._mux([self._stamped(self._repeater.repeat(), tick)])
             return
-        picture.pts, picture.time_base = tick, self._time_base
-        picture.pict_type = PictureType.I if is_key else PictureType.NONE
-        packets = self._stream.encode(picture)
-        if self._repeater:
-            packets = [self._stamped(self._repeater.passed(p), tick) for p in packets]
-        self._mux(packets)
+        if not self._encode(picture, tick, is_key):
+            self._encode(picture, tick, is_key=True)
 
     def close(self) -> None:
         self._mux(self._stream.encode(None))
         self._container.close()
+
+    def _encode(self, picture: av.VideoFrame, tick: int, is_key: bool) -> bool:
+        """False if nothing was stored, because the repeater cannot use the encoder's answer."""
+        picture.pts, picture.time_base = tick, self._time_base
+        picture.pict_type = PictureType.I if is_key else PictureType.NONE
+        for packet in self._stream.encode(picture):
+            if self._repeater is None:
+                self._mux([packet])
+            elif (passed := self._repeater.passed(packet)) is None:
+                return False
+            else:
+                self._mux([self._stamped(passed, tick)])
+        return True
 
     def _configured(self, encoder: av.VideoCodecContext) -> av.VideoCodecContext:
         stored, track = self._stored, self._track

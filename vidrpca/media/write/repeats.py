@@ -23,8 +23,8 @@ MID_GREY = 128
 class Repeater:
     """For a codec whose frames all stand alone. Every packet must pass through `passed`."""
 
-    def passed(self, packet: av.Packet) -> av.Packet:
-        """What to store for the encoder's packet."""
+    def passed(self, packet: av.Packet) -> av.Packet | None:
+        """What to store for the encoder's packet. None asks for a key frame in its place."""
         self._last = packet
         return packet
 
@@ -35,14 +35,13 @@ class Repeater:
 
 class H264Repeater(Repeater):
     def __init__(self, skip_frame: bytes) -> None:
-        self._skip_frames = [_renumbered(skip_frame, number) for number in range(NUMBERS)]
+        self._skip_frames = [_renumbered(skip_frame, 1, number) for number in range(NUMBERS)]
         self._number = 0
 
     @classmethod
     def learn(cls, twin: av.VideoCodecContext) -> Self | None:
         """From a spare encoder with the stream's settings; None if they do not allow repeats."""
-        assert twin.pix_fmt
-        flat = av.VideoFrame(twin.width, twin.height, twin.pix_fmt)
+        flat = av.VideoFrame(twin.width, twin.height, str(twin.pix_fmt))
         for plane in plane_views(flat):
             plane[:] = MID_GREY  # predicted without error, so nothing is left to code
         for flat.pts in range(2):
@@ -51,20 +50,22 @@ class H264Repeater(Repeater):
             return None
         return cls(packets[0])
 
-    def passed(self, packet: av.Packet) -> av.Packet:
-        self._number = 0 if packet.is_keyframe else (self._number + 1) % NUMBERS
+    def passed(self, packet: av.Packet) -> av.Packet | None:
+        if packet.is_keyframe:
+            self._number = 0
+            return packet
         frame = bytes(packet)
-        in_step = packet.is_keyframe or _number(frame) == self._number
-        return packet if in_step else _renumbered(frame, self._number)
+        if (number := _number(frame)) is None:
+            return None  # not the plain P frame that can be renumbered
+        self._number = (self._number + 1) % NUMBERS
+        return packet if number == self._number else _renumbered(frame, number, self._number)
 
     def repeat(self) -> av.Packet:
         self._number = (self._number + 1) % NUMBERS
         return self._skip_frames[self._number]
 
 
-def _renumbered(frame: bytes, number: int) -> av.Packet:
-    old = _number(frame)
-    assert old is not None, "between key frames, these settings give only P frames"
+def _renumbered(frame: bytes, old: int, number: int) -> av.Packet:
     header = int.from_bytes(frame[:HEADER_BYTES]) ^ (old ^ number) << NUMBER_SHIFT
     packet = av.Packet(len(frame))  # FFmpeg needs padding, which a packet around bytes would lack
     packet.update(header.to_bytes(HEADER_BYTES) + frame[HEADER_BYTES:])

@@ -13,11 +13,11 @@ from vidrpca.core.options import ReadOptions
 from vidrpca.media.read.live.connections import Connection, describe
 from vidrpca.media.read.live.feed import AHEAD_SECONDS, Arrival, Feed, Hangup, Outage
 from vidrpca.media.read.video.conform import pixel_aspect
-from vidrpca.media.read.video.decoding import MPEG_TIME_BASE, Moment, VideoSource, decode
+from vidrpca.media.read.video.decoding import MPEG_TIME_BASE, Timing, VideoSource, decode
 
 MAX_LAG = 0.4
 """Seconds that a packet may wait before its frame counts as late."""
-PATIENCE = 3.0
+CATCH_UP_SECONDS = 3.0
 """Seconds of unbroken lateness after which late frames are dropped. A short stall is caught up."""
 SELF_SIZED = ("h264", "hevc", "mjpeg")
 """Codecs whose packets state the picture's size, so that a decoder can follow a change."""
@@ -38,7 +38,7 @@ class LagGuard:
             return False
         if self._late_since is None:
             self._late_since = now
-        return now - self._late_since > PATIENCE
+        return now - self._late_since > CATCH_UP_SECONDS
 
 
 class LiveSource(VideoSource):
@@ -56,7 +56,7 @@ class LiveSource(VideoSource):
         self._decoder: av.VideoCodecContext | None = None
         self._start()
 
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         return []
 
     def warnings(self) -> list[str]:
@@ -88,7 +88,7 @@ class LiveSource(VideoSource):
         self._adopt_format(aspect, first[1])
         return self._frames(chain([first], pictures), 0.0)
 
-    def _pictures(self, connection: Connection) -> Iterator[tuple[Moment, av.VideoFrame]]:
+    def _pictures(self, connection: Connection) -> Iterator[tuple[Timing, av.VideoFrame]]:
         guard, decoded = LagGuard(), 0
         while True:
             units = (connection.stream.time_base or 1) / self._timeline.time_base
@@ -96,13 +96,13 @@ class LiveSource(VideoSource):
                 timestamp = self._timestamp(picture)
                 if timestamp is not None and not self._clocked:
                     timestamp = round(timestamp * units)
-                moment = self._moment(picture, decoded + self._feed.dropped, timestamp)
+                timing = self._timing(picture, decoded + self._feed.dropped, timestamp)
                 decoded += 1
                 late = not connection.patient and guard.should_drop(self._arrived, time.monotonic())
                 self._late_frames += late
                 self.log.dropped_frames = self._late_frames + self._feed.dropped
                 if not late:
-                    yield moment, picture
+                    yield timing, picture
             following = self._following(connection) if decoded and self._hung_up else None
             if following is None:
                 return

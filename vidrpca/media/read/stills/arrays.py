@@ -19,7 +19,7 @@ from vidrpca.media.read.source import Source, as_rate, spread
 
 LOOK_AHEAD_BYTES = 256 << 20
 LOOK_AHEAD_FRAMES = 300
-"""An iterator has no second pass, so its survey keeps frames in memory, up to both limits."""
+"""An iterator has no second pass, so sampling ahead keeps frames in memory, up to both limits."""
 
 
 def as_samples(name: str, picture: Any) -> Array:
@@ -122,7 +122,7 @@ class IndexedSource(ArraySource):
             else:
                 yield frame
 
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         first = max(self._frames_before(start), self._indices.start)
         end = self._frames_before(min(start + seconds, self._indices.stop / self.fps))
         chosen = [first + step for step in spread(end - first, count)]
@@ -164,7 +164,7 @@ class ArraySequence(IndexedSource):
 
 
 class ArrayIterator(ArraySource):
-    """Pictures that come once. Use it from one thread: iteration and survey share a buffer."""
+    """Pictures that come once. Use it from one thread: iteration and sampling share a buffer."""
 
     def __init__(self, pictures: Iterable[Any], options: ReadOptions) -> None:
         super().__init__("the input", options)
@@ -180,7 +180,7 @@ class ArrayIterator(ArraySource):
         while frame := self._ahead.popleft() if self._ahead else next(self._rest, None):
             yield frame
 
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         """Only frames that the iteration has not given yet."""
         end = start + seconds
         room = min(LOOK_AHEAD_BYTES // self.format.frame_bytes, LOOK_AHEAD_FRAMES)

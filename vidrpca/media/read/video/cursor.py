@@ -22,10 +22,10 @@ from vidrpca.media.read.video.timeline import Timeline
 
 REORDERING = 32
 """Frames by which a packet's timestamp may lag behind an earlier packet's."""
-LANDMARK_SPACING = 1.0
+SEEK_POINT_SPACING = 1.0
 
 
-class Landmark(NamedTuple):
+class SeekPoint(NamedTuple):
     """A key frame that has been passed once, and the state of the reading just before it."""
 
     time: float
@@ -41,7 +41,7 @@ class Cursor:
     def __init__(self, path: Path, choice: int | None) -> None:
         self._path, self._choice = path, choice
         self._file = path.open("rb")
-        self._landmarks: list[Landmark] = []
+        self._seek_points: list[SeekPoint] = []
         self._timed = self._moved = False
         try:
             self._open()
@@ -50,27 +50,27 @@ class Cursor:
             raise
 
     def keep_time(self, timeline: Timeline, timed: bool) -> None:
-        """Set how packets get their times. Needed before `landmark` and `timed_packets`."""
-        self._landmarks, self._timed = [Landmark(0.0, 0, timeline)], timed
+        """Set how packets get their times. Needed before `seek_point` and `timed_packets`."""
+        self._seek_points, self._timed = [SeekPoint(0.0, 0, timeline)], timed
 
-    def landmark(self, time: float) -> Landmark:
+    def seek_point(self, time: float) -> SeekPoint:
         """A key frame shortly before a time, or the start of the file."""
-        if time > self._landmarks[-1].time + LANDMARK_SPACING:
-            for packet_time, _ in self.timed_packets(self._landmarks[-1]):
+        if time > self._seek_points[-1].time + SEEK_POINT_SPACING:
+            for packet_time, _ in self.timed_packets(self._seek_points[-1]):
                 if packet_time > time:
                     break
-        after = bisect.bisect_right(self._landmarks, time, key=lambda mark: mark.time)
-        return self._landmarks[max(after - 1, 0)]
+        after = bisect.bisect_right(self._seek_points, time, key=lambda mark: mark.time)
+        return self._seek_points[max(after - 1, 0)]
 
-    def timed_packets(self, start: Landmark) -> Iterator[tuple[float, av.Packet]]:
+    def timed_packets(self, start: SeekPoint) -> Iterator[tuple[float, av.Packet]]:
         """The video's packets with their times, in decoding order."""
         return self._with_times(self.video_packets(start), start)
 
-    def video_packets(self, start: Landmark) -> Iterator[av.Packet]:
+    def video_packets(self, start: SeekPoint) -> Iterator[av.Packet]:
         return (packet for packet in self.packets(start) if packet and self._is_video(packet))
 
-    def packets(self, start: Landmark | None = None) -> Iterator[av.Packet | None]:
-        """Move to a landmark or the start, and read as `read_packets` does. May renew `stream`."""
+    def packets(self, start: SeekPoint | None = None) -> Iterator[av.Packet | None]:
+        """Move to a seek point or the start, and read as `read_packets`. May renew `stream`."""
         if start is None or start.position < 0:
             return self._from_start()
 
@@ -105,7 +105,7 @@ class Cursor:
         self._moved = True
         return read_packets(self.container, GIVE_UP_AFTER)
 
-    def _seek(self, mark: Landmark) -> None:
+    def _seek(self, mark: SeekPoint) -> None:
         self._moved = True
         if mark.timestamp is None or has_loose_clock(self.container):
             self.container.seek(mark.position, unsupported_byte_offset=True)
@@ -116,7 +116,7 @@ class Cursor:
         return packet.stream_index == self.stream.index
 
     def _with_times(
-        self, packets: Iterable[av.Packet], start: Landmark
+        self, packets: Iterable[av.Packet], start: SeekPoint
     ) -> Iterator[tuple[float, av.Packet]]:
         timeline, number = replace(start.timeline), start.number
         by_count = counts_frames(self.container)
@@ -124,12 +124,12 @@ class Cursor:
             timestamp = packet.dts if by_count or packet.pts is None else packet.pts
             before = replace(timeline) if packet.is_keyframe else timeline
             time = timeline.seconds(timeline.place(timestamp if self._timed else None, REORDERING))
-            newest = self._landmarks[-1]
-            is_far = time >= newest.time + LANDMARK_SPACING
+            newest = self._seek_points[-1]
+            is_far = time >= newest.time + SEEK_POINT_SPACING
             if is_far and packet.is_keyframe and packet.pos is not None:
-                self._landmarks.append(Landmark(time, number, before, timestamp, packet.pos))
+                self._seek_points.append(SeekPoint(time, number, before, timestamp, packet.pos))
             elif time < newest.time and number > newest.number > start.number:
                 # In an open GOP, frames shown before the key frame are stored after it.
-                self._landmarks[-1] = newest._replace(number=number)
+                self._seek_points[-1] = newest._replace(number=number)
             yield time, packet
             number += not packet.is_discard and time >= start.time

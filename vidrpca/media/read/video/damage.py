@@ -8,7 +8,7 @@ from av.container import InputContainer
 
 from vidrpca.core.runlog import ReadLog
 
-SUSPICION = 32
+FRAMES_AFTER_FAULT = 32
 """For so many frames after a fault, a gap in time is a loss and not a variable frame rate."""
 MATROSKA_OVERHEAD = 256
 """More bytes than this between two packets were skipped by the demuxer."""
@@ -23,24 +23,24 @@ class DamageMeter:
 
     def __init__(self, log: ReadLog, fps: float) -> None:
         self._log, self._fps = log, fps
-        self._errors = self._skipped = self._cut_off = self._suspicion = self._owed = 0
+        self._errors = self._skipped = self._cut_off = self._after_fault = self._undecoded = 0
         self._countable = self._unfinished = False
         self._next_time: float | None = None
 
     def decoder_failed(self) -> None:
         self._errors += 1
-        self._suspicion = SUSPICION
+        self._after_fault = FRAMES_AFTER_FAULT
         self._update()
 
     def delivered(self, picture: av.VideoFrame, time: float, duration: float) -> None:
-        self._owed -= 1
+        self._undecoded -= 1
         self._countable &= not picture.interlaced_frame
         if picture.is_corrupt:
             self._log.damaged_frames += 1
-            self._suspicion = SUSPICION
-        if self._suspicion and self._next_time is not None:
+            self._after_fault = FRAMES_AFTER_FAULT
+        if self._after_fault and self._next_time is not None:
             self._skipped += max(0, round((time - self._next_time) * self._fps))
-            self._suspicion -= 1
+            self._after_fault -= 1
             self._update()
         self._next_time = time + duration
 
@@ -56,7 +56,7 @@ class DamageMeter:
         """The last picture was wanted, so what is missing after it is a loss."""
         log = self._log
         log.truncated |= self._unfinished or self._cut_off > 0
-        log.lost_frames = max(log.lost_frames, self._owed * self._countable) + self._cut_off
+        log.lost_frames = max(log.lost_frames, self._undecoded * self._countable) + self._cut_off
 
     def watch(
         self,
@@ -73,17 +73,17 @@ class DamageMeter:
         packet = None
         for packet in packets:
             if packet is None or packet.is_corrupt:
-                self._suspicion = SUSPICION
+                self._after_fault = FRAMES_AFTER_FAULT
             if packet is None:
                 continue
             if is_matroska and packet.pos is not None:
                 if read_to is not None and packet.pos - read_to > MATROSKA_OVERHEAD:
-                    self._suspicion = SUSPICION
+                    self._after_fault = FRAMES_AFTER_FAULT
                 read_to = max(read_to or 0, packet.pos) + packet.size
             if _end_tick(packet) >= _end_tick(latest.get(packet.stream_index, packet)):
                 latest[packet.stream_index] = packet
             if packet.stream_index == stream.index:
-                self._owed += not packet.is_discard
+                self._undecoded += not packet.is_discard
                 yield packet
         self._unfinished = _breaks_off(container, packet, read_to)
         self._cut_off = _frames_cut_off(container, stream, latest, self._fps)

@@ -34,7 +34,7 @@ THREAD_PIXELS = 250_000
 """A smaller share of a picture takes less time than handing it to another thread."""
 
 
-class Moment(NamedTuple):
+class Timing(NamedTuple):
     """Where a picture belongs: its number, and its start and length in seconds."""
 
     number: int
@@ -132,7 +132,7 @@ class VideoSource(Source):
             return picture.best_effort_timestamp
         return None if picture.dts is None else picture.dts - self._decoder_delay
 
-    def _moment(self, picture: av.VideoFrame, number: int, timestamp: int | None) -> Moment:
+    def _timing(self, picture: av.VideoFrame, number: int, timestamp: int | None) -> Timing:
         timeline = self._timeline
         time = timeline.seconds(timeline.place(timestamp))
         # A stated duration counts only if the last one ended where this frame starts.
@@ -141,10 +141,10 @@ class VideoSource(Source):
         length = stated if credible else timeline.seconds(timeline.step)
         self._last_stated = time, stated
         self._meter.delivered(picture, time, length)
-        return Moment(number, time, length)
+        return Timing(number, time, length)
 
     def _frames(
-        self, pictures: Iterable[tuple[Moment, av.VideoFrame]], first_stamp: float
+        self, pictures: Iterable[tuple[Timing, av.VideoFrame]], first_stamp: float
     ) -> Iterator[Frame]:
         """The pictures in the chosen range as frames, whose stamps count from `first_stamp`."""
         scaler, first_time = VideoReformatter(), None
@@ -166,14 +166,14 @@ class VideoSource(Source):
         self._ended = True
 
     def _noted(
-        self, pictures: Iterable[tuple[Moment, av.VideoFrame]]
-    ) -> Iterator[tuple[Moment, av.VideoFrame]]:
-        for moment, picture in pictures:
+        self, pictures: Iterable[tuple[Timing, av.VideoFrame]]
+    ) -> Iterator[tuple[Timing, av.VideoFrame]]:
+        for timing, picture in pictures:
             if (picture.width, picture.height) != self._conformer.stored_size:
                 self.log.note("the picture's size changes midway; it was scaled to the first size")
             if picture.interlaced_frame:
                 self.log.note("the input is interlaced; the outputs are deinterlaced")
-            yield moment, picture
+            yield timing, picture
 
     def _fresh_timeline(self, origin: int | None) -> Timeline:
         """A timeline that places the timestamp `origin` at 0."""

@@ -27,11 +27,11 @@ class _Entry(NamedTuple):
     """The place of the key frame that it depends on."""
 
 
-def survey(
+def sample_ahead(
     cursor: Cursor, start: float, end: float, count: int, threads: int
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """At most `count` times and pictures from `start` until `end`, in no set order."""
-    mark = cursor.landmark(start)
+    mark = cursor.seek_point(start)
     entries = sorted(e for e in _scan(cursor.timed_packets(mark), end) if e.time >= start)
     if not entries or count < 1:
         return

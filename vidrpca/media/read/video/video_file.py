@@ -24,7 +24,7 @@ from vidrpca.media.read.video.containers import (
 )
 from vidrpca.media.read.video.cursor import Cursor
 from vidrpca.media.read.video.decoding import VideoSource, decode
-from vidrpca.media.read.video.sampling import survey
+from vidrpca.media.read.video.sampling import sample_ahead
 
 PROBED_PACKETS = 64
 """The first packets, of all streams, whose timestamps check the stated frame rate."""
@@ -38,27 +38,27 @@ class VideoFile(VideoSource):
         self.files, self._threads = [path], threads
         self._watch = GrowthWatch(path)
         self._cursor = Cursor(path, options.stream)
-        self._scout: Cursor | None = None
+        self._sampler: Cursor | None = None
         self._start()
 
-    def survey(self, start: float, seconds: float, count: int) -> list[Frame]:
-        if self._scout is None:
-            self._scout = Cursor(self.files[0], self.options.stream)
-            self._scout.keep_time(self._fresh_timeline(self._origin), self._timed)
+    def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
+        if self._sampler is None:
+            self._sampler = Cursor(self.files[0], self.options.stream)
+            self._sampler.keep_time(self._fresh_timeline(self._origin), self._timed)
         end = min(start + seconds, self.options.until)
         scaler = VideoReformatter()
         frames = [
             Frame(self._conformer.planes(picture, scaler), self.format.layout, -1, time)
-            for time, picture in survey(self._scout, start, end, count, self._threads)
+            for time, picture in sample_ahead(self._sampler, start, end, count, self._threads)
         ]
-        self._scout.rewind()  # frees the second decoder and its pictures
+        self._sampler.rewind()  # frees the second decoder and its pictures
         return sorted(frames, key=lambda frame: frame.time)
 
     def close(self) -> None:
         self._stream = iter(())
         self._cursor.close()
-        if self._scout:
-            self._scout.close()
+        if self._sampler:
+            self._sampler.close()
 
     def _begin(self) -> Iterator[Frame]:
         cursor = self._cursor
@@ -82,17 +82,17 @@ class VideoFile(VideoSource):
         if self.options.start:
             self.log = ReadLog()  # what comes before the chosen start is no loss
             self._adopt_stream(cursor.container, cursor.stream, probed)
-            mark = cursor.landmark(self.options.start)
+            mark = cursor.seek_point(self.options.start)
             pictures, first_number = (
                 self._decode(cursor.packets(mark), from_start=False),
                 mark.number,
             )
             self._timeline = replace(mark.timeline)
-        moments = (
-            (self._moment(picture, number, self._timestamp(picture)), picture)
+        timings = (
+            (self._timing(picture, number, self._timestamp(picture)), picture)
             for number, picture in enumerate(pictures, first_number)
         )
-        frames = self._frames(moments, self._first_stamp())
+        frames = self._frames(timings, self._first_stamp())
         frame = next(frames, None)
         if frame is None:
             raise self._nothing_in_range()

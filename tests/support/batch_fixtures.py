@@ -1,3 +1,5 @@
+"""Fixtures for running batches as a user does."""
+
 import csv
 import shutil
 import subprocess

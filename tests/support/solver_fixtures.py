@@ -1,9 +1,11 @@
+"""Fixtures that run a test on each model and each device."""
+
 import functools
 
 import pytest
 
+import vidrpca
 from vidrpca.core.errors import VidrpcaError
-from vidrpca.solvers import solve
 from vidrpca.solvers.devices.choice import open_device
 
 MODELS = {
@@ -27,7 +29,7 @@ def device(request):
 
 def _solver(name, device):
     method, options = MODELS[name]
-    solver = functools.partial(solve, method, device=device, **options)
+    solver = functools.partial(getattr(vidrpca, method.replace("-", "_")), device=device, **options)
     solver.method = method
     return solver
 
