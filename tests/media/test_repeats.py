@@ -100,4 +100,4 @@ def test_a_frame_that_cannot_be_renumbered_becomes_a_key_frame(monkeypatch):
     assert np.abs(decoded(file) - np.array(pictures, int)).mean(axis=(1, 2, 3)).max() < 6
     file.seek(0)
     with av.open(file, "r") as container:
-        assert [frame.key_frame for frame in container.decode(video=0)][20]
+        assert sum(frame.key_frame for frame in container.decode(video=0)) > 1

@@ -139,7 +139,7 @@ def test_only_faint_pixels_of_a_rim_are_trimmed(seed, height, width):
     faint = apart < LEAST_COVER * ndimage.maximum_filter(apart, 3)
     expected = np.where(faint & ~ndimage.binary_erosion(mask), 0, mask)
     result = trimmed(mask, boxes, picture, background) if boxes else mask
-    assert np.array_equal(result[1:-1, 1:-1], stats[1:-1, 1:-1])
+    assert np.array_equal(result[1:-1, 1:-1], expected[1:-1, 1:-1])
 
 
 @given(seeds, st.integers(2, 41), st.integers(2, 41), st.sampled_from([1, 2]))
