@@ -198,7 +198,7 @@ def test_times_stay_true_after_a_long_outage(suffix, segments, cli, tmp_path, mo
 
 @pytest.mark.parametrize("scheme", ["Basic", 'Digest nonce="1", qop="auth",'])
 def test_a_password_with_escapes_is_sent_when_it_is_asked_for(scheme, awkward_inputs):
-    password, seen = "a%b@c/d", []
+    password, seen = "a%b@c/d[e", []
 
     def respond(request):
         seen.append(request.headers.get("Authorization"))
@@ -213,7 +213,8 @@ def test_a_password_with_escapes_is_sent_when_it_is_asked_for(scheme, awkward_in
 
     with http_server(respond) as address:
         assert (
-            len(list(vidrpca.separate(address.replace("//", f"//me:{quote(password, '')}@")))) == 48
+            len(list(vidrpca.separate(address.replace("//", f"//me:{quote(password, '[')}@"))))
+            == 48
         )
     if scheme == "Basic":
         assert seen == [None, "Basic " + b64encode(f"me:{password}".encode()).decode()]

@@ -10,10 +10,11 @@ from vidrpca.core.blas import owning_process
 
 @contextmanager
 def as_program(say: Callable[[str], None]) -> Iterator[None]:
-    """Python's warnings go to `say` without their source lines, but for those that we make too."""
-    logging.getLogger("tifffile").addHandler(logging.NullHandler())  # damage
+    """Python's warnings go to `say` without their source lines, but for those of no use."""
+    logging.getLogger("tifffile").addHandler(logging.NullHandler())  # we report damage ourselves
     with owning_process(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")  # damage
+        warnings.filterwarnings("ignore", module="PIL")  # likewise
+        warnings.filterwarnings("ignore", module="psutil")  # counters that a sandbox hides
         warnings.filterwarnings("ignore", "Unverified HTTPS request")  # the user asked for it
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         yield

@@ -2,6 +2,7 @@
 
 import os
 import re
+from urllib.parse import SplitResult, quote, urlsplit
 
 PIPE = "-"
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
@@ -11,6 +12,12 @@ _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 def is_address(source: object) -> bool:
     """Only a string can be one, and only if no file has that name."""
     return isinstance(source, str) and bool(_ADDRESS.match(source)) and not os.path.lexists(source)
+
+
+def split_address(address: str) -> SplitResult:
+    """`urlsplit`, which would take a bracket in a password for part of the host."""
+    user = re.compile(r"(?<=://)[^/?#]*(?=@)")
+    return urlsplit(user.sub(lambda match: quote(os.fsencode(match[0]), ":%"), address, count=1))
 
 
 def redact(text: str) -> str:

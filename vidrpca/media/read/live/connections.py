@@ -9,14 +9,13 @@ from functools import cached_property
 from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import urlsplit
 
 import av
 from av.container import InputContainer
 
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.options import ReadOptions
-from vidrpca.media.addresses import PIPE, SCHEMES, is_address, redact
+from vidrpca.media.addresses import PIPE, SCHEMES, is_address, redact, split_address
 from vidrpca.media.read.video.containers import (
     GIVE_UP_AFTER,
     open_container,
@@ -206,7 +205,7 @@ class Connector:
     def _why_untrusted(self) -> str | None:
         from vidrpca.media.read.live.certificates import ca_bundle, why_untrusted
 
-        parts = urlsplit(self._address if is_address(self._address) else "")
+        parts = split_address(self._address if is_address(self._address) else "")
         if parts.scheme not in TLS_PORTS or not (bundle := ca_bundle(self._options)):
             return None
         port = parts.port or TLS_PORTS[parts.scheme]
@@ -215,7 +214,7 @@ class Connector:
 
 def _has_host(address: str) -> bool:
     try:
-        parts = urlsplit(address)
+        parts = split_address(address)
         return bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False

@@ -16,6 +16,7 @@ import urllib3
 from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 
 from vidrpca.core.options import ReadOptions
+from vidrpca.media.addresses import split_address
 from vidrpca.media.read.live.certificates import ca_bundle, refusal
 
 FAILURES = (OSError, urllib3.exceptions.HTTPError)
@@ -35,7 +36,7 @@ class Client:
     """Sends the address's password only when asked for it, and only to that server."""
 
     def __init__(self, address: str, options: ReadOptions) -> None:
-        parts = self._parts = urlsplit(address)
+        parts = self._parts = split_address(address)
         self.address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         self.timeout, self._verify = options.timeout, ca_bundle(options) or False
         self._auth: AuthBase | None = None

@@ -96,7 +96,7 @@ def _orientation(picture: av.VideoFrame) -> Orientation:
     matrix = picture.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     if abs(b) > abs(a):
         return Orientation(True, c < 0, b < 0)
     return Orientation(False, a < 0, d < 0)

@@ -129,9 +129,9 @@ def has_loose_clock(container: InputContainer) -> bool:
     return bool(_flags(container) & (Flags.ts_discont | Flags.no_timestamps))
 
 
-def is_finished(container: InputContainer) -> bool:
-    """Whether the header has what a writer puts there last. Other formats do not tell."""
-    return "matroska" in container.format.name and bool(container.duration)
+def is_finished(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Whether the header has what a writer puts there last: a count of frames, or a duration."""
+    return stream.frames > 0 or ("matroska" in container.format.name and bool(container.duration))
 
 
 def stated_seconds(container: InputContainer) -> float:
