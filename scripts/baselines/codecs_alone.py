@@ -43,7 +43,7 @@ def _packed(planes: Planes) -> av.VideoFrame:
 
 def decode(video: str) -> None:
     with av.open(video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 

@@ -51,7 +51,7 @@ class Encoder:
 
 def bgr_frames(path: str) -> Iterator[np.ndarray]:
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             yield frame.to_ndarray(format="bgr24")
 
