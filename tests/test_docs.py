@@ -1,6 +1,7 @@
 """The examples in the README and the manual work as they are written."""
 
 import csv
+import json
 import re
 import shlex
 import shutil
@@ -80,5 +81,7 @@ def frames_in(path):
         return len(list(path.iterdir()))
     if path.suffix == ".csv":
         return len(path.read_text().splitlines()) - 1
+    if path.suffix == ".json":
+        return json.loads(path.read_text())["frames"]
     readers = {".npy": np.load, ".tif": tifffile.imread}
     return len(readers.get(path.suffix, lambda video: play(video, "gray").times)(path))

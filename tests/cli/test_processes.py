@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from subprocess import PIPE
 
 import numpy as np
@@ -53,7 +54,8 @@ def test_pipe_in_and_out_loses_no_frame(stream, tmp_path):
 def test_a_signal_leaves_playable_partial_outputs(number, long_clip, tmp_path):
     (tmp_path / "bg.mp4").write_text("an earlier output")
     outputs = ["--out", "bg.mp4", "fg.mp4", "--mask", "masks", "--report", "r.json"]
-    with running(long_clip, *outputs, "--overwrite", cwd=tmp_path) as process:
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # the tests may run under nohup
+    with running(long_clip, *outputs, "--overwrite", cwd=tmp_path, preexec_fn=heed) as process:
         wait_until(lambda: list(tmp_path.glob(".*/000010.png")))
         process.send_signal(number)
         status, lines = ending(process)
