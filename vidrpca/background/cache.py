@@ -1,6 +1,9 @@
 """The rendered background, kept for as long as the illumination stays the same."""
 
+from functools import cached_property
+
 import cv2
+import numpy as np
 
 from vidrpca.background.lowrank.subspace_fit import SubspaceFit
 from vidrpca.background.scheduler import UpdateScheduler
@@ -16,17 +19,23 @@ class BackgroundCache:
     """Frames with nearly the same fit share its planes, which lets the encoder skip them."""
 
     def __init__(self, scheduler: UpdateScheduler, fit: SubspaceFit) -> None:
-        self._subspace, self._full_size, self._fit = (
-            scheduler.model.subspace,
-            scheduler.full_size,
-            fit,
-        )
+        self._subspace, self._fit = scheduler.model.subspace, fit
+        self._full_size, self._detail = scheduler.full_size, scheduler.detail
+        self._downscaler = scheduler.downscaler
         self.picture: Array = self._subspace.render(fit)
         self._planes: dict[bool, Planes] = {}
 
     def is_valid_for(self, scheduler: UpdateScheduler, fit: SubspaceFit) -> bool:
         drift = cv2.norm(fit.samples, self._fit.samples, cv2.NORM_INF)
         return scheduler.model.subspace is self._subspace and drift < MAX_DRIFT
+
+    @cached_property
+    def detail(self) -> Array:
+        """Luma at the size of the detail: float32, in the source's own units."""
+        if self._detail is not None:
+            return self._detail.render(self.picture, unrounded=True)[0]
+        downscaler = self._downscaler
+        return self.picture[0] / np.float32(downscaler.scale) + np.float32(downscaler.origins[0])
 
     def planes(self, analysed: AnalysisFrame, *, unrounded: bool) -> Planes:
         """At full size, warped into the frame's own position."""

@@ -7,12 +7,16 @@ from vidrpca.camera.colour_stats import ColourStats
 from vidrpca.camera.registration import CHANCE_MATCH, PatchTracker
 from vidrpca.camera.shots import within_max_shift
 from vidrpca.core.frames import SAMPLE_FRAMES, Frame
+from vidrpca.core.settings import stretch_for
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 
 GAP = 3
 """So many frames in a row that fail to register may mean that the shot is over."""
 ENOUGH = 10
 """With fewer frames than this from sampling ahead, the held frames make up the number."""
+FIRST_RENEWAL, LAST_RENEWAL = 0.5, 4.0
+"""The ages, in seconds, between which a model with no future is initialised again."""
+PAST_FRAMES = 20
 
 
 def select_initial_frames(
@@ -53,3 +57,25 @@ def select_initial_frames(
         }
     chosen[first.frame.time] = first
     return [chosen[time] for time in sorted(chosen)][:SAMPLE_FRAMES]
+
+
+class PastFrames:
+    """With no future to sample, a young model is initialised again whenever its age doubles."""
+
+    def __init__(self, first: AnalysisFrame, fps: float) -> None:
+        self._start, self._due = first.time, stretch_for(FIRST_RENEWAL, fps / 4)
+        self._last = stretch_for(LAST_RENEWAL, fps / 4)
+        self._frames = [first]
+
+    def wants(self, analysed: AnalysisFrame) -> bool:
+        spaced = analysed.time - self._frames[-1].time >= self._due / PAST_FRAMES
+        return self._due <= self._last and spaced
+
+    def add(self, analysed: AnalysisFrame) -> list[AnalysisFrame] | None:
+        """The frames to initialise from, the newest first, if that is due."""
+        self._frames.append(analysed)
+        if analysed.time - self._start < self._due:
+            return None
+        frames, self._due = self._frames[::-1], 2 * self._due
+        self._frames = frames[:: 2 if self._due <= self._last else len(frames)][::-1]
+        return frames

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from vidrpca.background.selection.ghosts import ghost_test
@@ -12,43 +11,89 @@ from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
 from vidrpca.imaging.filters import (
     contrast,
-    disc,
+    dilate,
     distance,
+    erode,
     halved_picture,
     local_mean,
     replaced,
     resize,
 )
+from vidrpca.imaging.median import observed_median
 
 AGREEMENT = 5.0
 """Grey levels within which two frames show the same thing, above the noise."""
 NOISE_MARGIN = 1.4
 GHOST_THRESHOLDS = (3.0, 1.5)
 """The ghost test runs on differences above each of these, in tolerances: strong ones first."""
+NARROW = 3
+"""The radius, at half size, below which the mode does not overrule the median."""
+NEIGHBOURHOOD, OBSERVED = 9, 0.4
+"""A frame shows a place if a square of this side agrees this well, as a share of the best frame."""
+SURE = 0.4
+"""The share of the frames that must agree for the mode to replace an earlier background."""
 
 
-def initial_background(pictures: Sequence[Array]) -> tuple[Array, Array]:
-    """The (3, h, w) background, lit as the first picture is, and the pictures' (n, h, w) weights.
+def initial_background(
+    pictures: Sequence[Array], times: Sequence[float], earlier: Array | None
+) -> tuple[Array, Array]:
+    """The (3, h, w) background, and where each picture shows it: bool (n, h, w).
 
-    Each pixel takes the mode of the pictures, unless the ghost test prefers a rarer value.
+    It is the median of the pictures that show each place. The mode says which those are, unless
+    the ghost test prefers a rarer value, or that of an `earlier` background.
     """
-    evened = [TextureComparison(p, pictures[0]).relit(p, undo=True) for p in pictures]
+    brightest = max(pictures, key=lambda picture: float(np.median(picture[0, ::4, ::4])))
+    evened = [TextureComparison(p, brightest).relit(p, undo=True) for p in pictures]
     small = np.stack([halved_picture(picture) for picture in evened])
-    tolerance = float(AGREEMENT * contrast(pictures[0]) + NOISE_MARGIN * _noise(small))
+    tolerance = float(AGREEMENT * contrast(brightest) + NOISE_MARGIN * _noise(small))
+    median = _median(small, np.ones((len(small), 1, 1), bool))
     support, likeness = _support(small, tolerance)
     best = np.stack([local_mean(votes, 5) for votes in support + likeness]).argmax(axis=0)
-    scene = np.take_along_axis(small, best[None, None], axis=0)[0]
+    mode = np.take_along_axis(small, best[None, None], axis=0)[0]
+    differs = (distance(mode, median) > tolerance).view(np.uint8)
+    scene = replaced(median, mode, dilate(erode(differs, NARROW), 3 * NARROW) > 0)
+    if earlier is not None:
+        earlier = halved_picture(earlier)
+        scene = replaced(
+            scene, earlier, local_mean(support.max(axis=0), 5) < SURE * (len(small) - 1)
+        )
+    order = np.argsort(times)
     for threshold in GHOST_THRESHOLDS:
-        for picture, votes in zip(small, support, strict=True):
-            candidates = (distance(picture, scene) > threshold * tolerance) & (votes > 0.4)
-            scene = replaced(scene, picture, ghost_test(picture, scene, candidates).ghosts)
-    misfits = [cv2.dilate(local_mean(distance(s, scene), 3), disc(1)) for s in small]
-    closeness = (1 + (np.stack(misfits) / tolerance) ** 2) ** -3
-    weights = np.stack([resize(w, evened[0].shape) for w in closeness / closeness.sum(axis=0)])
-    total = np.zeros_like(evened[0])
-    for weight, picture in zip(weights, evened, strict=True):
-        total += weight * picture
-    return total, weights
+        shown = np.stack([local_mean(distance(small[i], scene), 3) < tolerance for i in order])
+        before, after = (np.logical_or.accumulate(way) for way in (shown, shown[::-1]))
+        # What was seen both before and after is no ghost: the rarer value came and went.
+        recurs = before & after[::-1]
+        rivals = [(small[i], (support[i] > 0.4) & ~recurs[k]) for k, i in enumerate(order)]
+        for rival, allowed in rivals if earlier is None else [*rivals, (earlier, True)]:
+            candidates = (distance(rival, scene) > threshold * tolerance) & allowed
+            scene = replaced(scene, rival, ghost_test(rival, scene, candidates).ghosts)
+    observed = _observed(
+        small, scene, distance(scene, median) > tolerance, tolerance, brightest.shape
+    )
+    return _median(evened, observed), observed
+
+
+def _median(pictures: Sequence[Array] | Array, observed: Array) -> Array:
+    return np.stack([observed_median([p[c] for p in pictures], observed) for c in range(3)])
+
+
+def _observed(
+    small: Array, scene: Array, rare: Array, tolerance: float, shape: tuple[int, ...]
+) -> Array:
+    """Where each picture is clear all around. At `rare` pixels it must agree there too."""
+
+    def agreement(apart: Array) -> Array:
+        return 1 / (1 + (apart / tolerance) ** 2)
+
+    votes = np.stack(
+        [
+            local_mean(agreement(apart), NEIGHBOURHOOD)
+            * np.where(rare, agreement(local_mean(apart, 3)), 1)
+            for apart in (distance(picture, scene) for picture in small)
+        ]
+    )
+    leads = np.stack([resize(lead, shape) for lead in votes - OBSERVED * votes.max(axis=0)])
+    return leads >= np.minimum(leads.max(axis=0), 0)
 
 
 def _noise(small: Array) -> float:

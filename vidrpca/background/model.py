@@ -13,7 +13,7 @@ from vidrpca.background.lowrank.subspace_fit import SubspaceFit
 from vidrpca.background.selection.changes import with_margin
 from vidrpca.background.selection.dynamic_texture import DynamicTexture
 from vidrpca.background.selection.ghosts import ghost_test
-from vidrpca.background.selection.illumination import TextureComparison
+from vidrpca.background.selection.illumination import TextureComparison, toned
 from vidrpca.background.selection.static_foreground import StaticForegroundTimer
 from vidrpca.background.shadows import shadows_are_due
 from vidrpca.background.statistics import BackgroundStats, ResidualModel
@@ -39,6 +39,7 @@ class UpdateResult(NamedTuple):
     replaced: Array | None
     """Where a ghost or a static object was replaced in the columns, if anywhere."""
     relit: bool
+    background: Array
 
 
 class _Column(NamedTuple):
@@ -59,21 +60,23 @@ class BackgroundModel:
         self,
         frames: Sequence[AnalysisFrame],
         first_guess: Array,
+        observed: Array,
         settings: Settings,
         levels_per_unit: float,
     ) -> None:
         self._solver = WindowSolver(settings, levels_per_unit)
+        self._sensitivity = settings.sensitivity
         self._columns = ColumnBuffer(first_guess.shape)
         self.subspace = Subspace(first_guess[None], self._columns.rows, first_guess)
-        self._timer = StaticForegroundTimer(first_guess.shape[1:], confirmed=len(frames) > 1)
+        self._timer = StaticForegroundTimer(first_guess.shape[1:])
         self._last = frames[0]
         self._fit: SubspaceFit | None = None
         self._level = DARK
-        if self._fill_from(frames):
+        if self._fill_from(frames, observed):
             # Objects and noise show properly only once these illuminations are in the subspace.
             self.refit(frames[0].frame.index)
             self._columns = ColumnBuffer(first_guess.shape)
-            self._fill_from(frames)
+            self._fill_from(frames, observed)
 
     def stats(self, background: Array) -> BackgroundStats:
         return self._residuals.stats(background)
@@ -92,10 +95,15 @@ class BackgroundModel:
         self.subspace = Subspace(components, self._columns.rows, pictures[0])
         return record
 
-    def update(self, analysed: AnalysisFrame, fit: SubspaceFit, absorb: float) -> UpdateResult:
-        """Add the frame as a column. Absorb ghosts, and what is static for `absorb` seconds."""
+    def update(
+        self, analysed: AnalysisFrame, fit: SubspaceFit, absorb: float, tracked: Array | None
+    ) -> UpdateResult:
+        """Add the frame as a column. Absorb ghosts, and what is static for `absorb` seconds.
+
+        `tracked` is where small objects are known to be, however faint they are.
+        """
         last, level = self._last, self._level
-        column = self._add_column(analysed, fit, analysed.time)
+        column = self._add_column(analysed, fit, analysed.time, tracked)
         luma, chroma = self.stats(column.background).deviation
         calm = AT_REST * contrast(column.background) + 3 * (luma + chroma)
         self._timer.advance(
@@ -105,7 +113,7 @@ class BackgroundModel:
             relit=column.relit or abs(self._level / level - 1) > LIGHT_STEP,
         )
         absorbed = self._absorb_static(analysed.picture, column, absorb)
-        return UpdateResult(~self._covered, absorbed, column.relit)
+        return UpdateResult(~self._covered, absorbed, column.relit, column.background)
 
     def _absorb_static(self, picture: Array, column: _Column, absorb: float) -> Array | None:
         resting = column.changed & self._timer.resting
@@ -122,7 +130,7 @@ class BackgroundModel:
         self._covered &= ~absorbed
         return absorbed
 
-    def _fill_from(self, frames: Sequence[AnalysisFrame]) -> bool:
+    def _fill_from(self, frames: Sequence[AnalysisFrame], observed: Array) -> bool:
         """Fill the columns, and say whether any frame's illumination lay outside the subspace."""
         shape = frames[0].picture.shape
         self._fit = self.subspace.fit(frames[0].samples, None)
@@ -131,7 +139,7 @@ class BackgroundModel:
             analysed.picture[:, ::3, ::3] - self.subspace.render(fit)[:, ::3, ::3]
             for analysed, fit in zip(frames, fits, strict=True)
         ]
-        self._residuals = ResidualModel(residuals, frames[0].picture)
+        self._residuals = ResidualModel(residuals, frames[0].picture, self._sensitivity, observed)
         self._dynamic, self._with_objects = DynamicTexture(shape), 0
         self._covered = np.zeros(shape[1:], bool)
         # The first frame comes last, so that the frames after it follow on from it.
@@ -141,7 +149,9 @@ class BackgroundModel:
         self._fit = fits[0]
         return any(relit)
 
-    def _add_column(self, analysed: AnalysisFrame, fit: SubspaceFit, time: float) -> _Column:
+    def _add_column(
+        self, analysed: AnalysisFrame, fit: SubspaceFit, time: float, tracked: Array | None = None
+    ) -> _Column:
         background = self.subspace.render(fit)
         self._level = float(np.abs(fit.samples).mean()) + DARK
         picture = analysed.completed(background)
@@ -155,16 +165,22 @@ class BackgroundModel:
             lit = texture.lit_regions(changed) > 0
             if lit.any():
                 relit = bool(np.count_nonzero(lit) > RELIT_SHARE * lit.size)
-                # Under a new illumination, only objects that were there before are replaced.
-                objects &= ~lit | (self._covered & texture.lost())
+                # Under a new illumination, only what hides the texture is replaced.
+                objects &= ~lit | texture.lost()
                 covered = with_margin(objects.view(np.uint8))
             if relit:
                 background = texture.relit(background)
             else:
                 self._with_objects += 1
                 shadows = shadows_are_due(self._with_objects)
+        if tracked is not None and not relit:
+            changed, objects, covered = (
+                changed | tracked,
+                objects | (tracked > 0),
+                covered | (tracked > 0),
+            )
         self._covered = covered
-        self._columns.add(picture, background, covered, time)
+        self._columns.add(picture, toned(background, picture, covered), covered, time)
         if not relit:
             self._residuals.update(picture, background, changed, shadows=shadows)
         return _Column(objects, background, relit, frame_difference)

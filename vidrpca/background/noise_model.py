@@ -8,16 +8,19 @@ import numpy as np
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
 from vidrpca.imaging.filters import dilate, local_mean, local_means, resize
+from vidrpca.imaging.median import observed_median
 
 HISTORY = 40.0
 """The running average's length, in columns in which the pixel was background."""
-QUARTILE_TO_MEAN = 2.2
+QUARTILE_TO_MEAN, MEDIAN_TO_MEAN = 2.2, 1.2
 
 
 class NoiseModel:
     """`levels` is (2, h, w): the deviation of luma, and of both chroma channels together."""
 
-    def __init__(self, residuals: Sequence[Array], picture: Array) -> None:
+    def __init__(
+        self, residuals: Sequence[Array], picture: Array, observed: Array | None = None
+    ) -> None:
         """A first estimate from residuals, on any grid, that objects may cover most of the time."""
         shape = picture.shape
         guess = np.reshape(
@@ -28,6 +31,13 @@ class NoiseModel:
             # A crowd inflates the residuals' quartile less than their steps'; a parked car, more.
             stack = np.stack(residuals, axis=-1)
             guess = np.minimum(_quartile(stack), _quartile(np.diff(stack))) * QUARTILE_TO_MEAN
+            if observed is not None:
+                sizes = np.abs(residuals)
+                sizes[:, 1] += sizes[:, 2]
+                guess = np.minimum(
+                    guess,
+                    [MEDIAN_TO_MEAN * observed_median(sizes[:, c], observed) for c in range(2)],
+                )
         self._mean = np.stack([resize(cv2.medianBlur(plane, 5), shape) for plane in guess])
         self._counts = np.full(shape[1:], 2 if len(residuals) > 3 else 0.3, np.float32)
         self._publish()

@@ -1,8 +1,6 @@
 """Decides which frames become columns, and when the window is solved."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Callable, Sequence
 
 from vidrpca.background.full_size import FullSizeBackground
 from vidrpca.background.initialisation import initial_background
@@ -23,18 +21,29 @@ class UpdateScheduler:
     """Updates one shot's model, and its full-size background if that is wanted."""
 
     def __init__(
-        self, frames: Sequence[AnalysisFrame], settings: Settings, log: RunLog, full_size: bool
+        self,
+        frames: Sequence[AnalysisFrame],
+        settings: Settings,
+        log: RunLog,
+        full_size: bool,
+        earlier: Array | None,
     ) -> None:
         """Initialise from `frames`: the shot's first, and any sampled ahead."""
-        self._window, downscaler = settings.window, frames[0].downscaler
-        first_guess, weights = initial_background([analysed.picture for analysed in frames])
-        self.model = BackgroundModel(frames, first_guess, settings, downscaler.scale)
-        self.full_size = (
-            FullSizeBackground(downscaler, frames[0].frame.planes) if full_size else None
+        self._window = settings.window
+        self.downscaler = downscaler = frames[0].downscaler
+        first_guess, observed = initial_background(
+            [analysed.picture for analysed in frames],
+            [analysed.time for analysed in frames],
+            earlier,
         )
-        if self.full_size is not None:
-            for analysed, weight in zip(frames, weights * np.float32(len(frames) / 2), strict=True):
-                self.full_size.add(analysed.frame.planes, analysed.pose, weight)
+        self.model = BackgroundModel(frames, first_guess, observed, settings, downscaler.scale)
+        self.full_size = self.detail = None
+        if full_size:
+            planes = [(analysed.frame.planes, analysed.pose) for analysed in frames]
+            self.full_size = FullSizeBackground(downscaler, planes, observed)
+        if downscaler.detail_shape != downscaler.shape:
+            details = [((analysed.detail,), analysed.pose) for analysed in frames]
+            self.detail = FullSizeBackground(downscaler, details, observed, luma=True)
         self._maturity = len(frames) ** 2
         self._since_column = self._since_solve = 0
         self._column_time = frames[0].time
@@ -42,7 +51,13 @@ class UpdateScheduler:
         self._relit = False
         log.windows.append(self.model.refit(frames[0].frame.index))
 
-    def update(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> Array | None:
+    def update(
+        self,
+        analysed: AnalysisFrame,
+        absorb: float,
+        tracked: Callable[[], Array | None],
+        log: RunLog,
+    ) -> Array | None:
         """Consider the next frame. If that leads to a solve, return the frame's new background."""
         self._maturity += 1
         self._since_column += 1
@@ -53,7 +68,7 @@ class UpdateScheduler:
             fit = self.model.fit(analysed)
             if not self._column_due(analysed, fit.outlier_ratio, window):
                 return None
-            result = self.model.update(analysed, fit, absorb)
+            result = self.model.update(analysed, fit, absorb, tracked())
             self._since_column, self._column_time = 0, analysed.time
             self._outlier_ratio, self._relit = fit.outlier_ratio, result.relit
             if self._since_solve < window and result.replaced is None and not result.relit:
@@ -76,8 +91,12 @@ class UpdateScheduler:
         )
 
     def _update_full_size(self, analysed: AnalysisFrame, result: UpdateResult) -> None:
-        if self.full_size is None:
-            return
-        if result.replaced is not None:
-            self.full_size.forget(result.replaced)
-        self.full_size.add(analysed.frame.planes, analysed.pose, result.visible.astype(np.float32))
+        delta = 1 + 2 * self.model.stats(result.background).noise
+        for fit, planes in (
+            (self.full_size, analysed.frame.planes),
+            (self.detail, (analysed.detail,)),
+        ):
+            if fit is not None:
+                if result.replaced is not None:
+                    fit.forget(result.replaced)
+                fit.add(planes, analysed.pose, result.visible, result.background, delta)

@@ -25,8 +25,15 @@ class BackgroundStats(NamedTuple):
 class ResidualModel:
     """Serves the online model and the exact path, whose backgrounds come from different solves."""
 
-    def __init__(self, residuals: Sequence[Array], picture: Array) -> None:
-        self._noise, self._shadows = NoiseModel(residuals, picture), ShadowModel()
+    def __init__(
+        self,
+        residuals: Sequence[Array],
+        picture: Array,
+        sensitivity: float,
+        observed: Array | None = None,
+    ) -> None:
+        self._sensitivity = sensitivity
+        self._noise, self._shadows = NoiseModel(residuals, picture, observed), ShadowModel()
 
     def stats(self, background: Array) -> BackgroundStats:
         noise = self._noise
@@ -34,7 +41,9 @@ class ResidualModel:
 
     def changes(self, picture: Array, background: Array, frame_difference: Array) -> Array:
         """The update mask: uint8 (h, w), non-zero where the background is hidden or relit."""
-        return changed_regions(picture, background, self._noise.levels, frame_difference)
+        return changed_regions(
+            picture, background, self._noise.levels, frame_difference, self._sensitivity
+        )
 
     def update(self, picture: Array, background: Array, changed: Array, *, shadows: bool) -> None:
         """Learn the noise away from the changes, and the depth of shadows if asked to."""

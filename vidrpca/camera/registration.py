@@ -24,6 +24,10 @@ STILL = 0.2
 """Pixels that a patch may seem to move by noise alone."""
 STILL_SHARE = 0.4
 """This share of the found patches at rest proves a still camera: the rest are on objects."""
+STILL_PATCHES = 15
+"""So do this many, which is more than burnt-in text holds, even beside a large object."""
+LEAST_SPAN = 0.2
+"""The share of the picture that a camera's move must span. What moves in less is an object."""
 
 CHANCE_MATCH, WELL_MATCHED = 0.14, 0.35
 """Shares of the patches: what another view may match by luck, and what only this one does."""
@@ -56,9 +60,18 @@ class PatchTracker:
     def locate(self, analysed: AnalysisFrame, guess: Array | None = None) -> Registration:
         if not self.usable:
             return Registration(None, 1.0)
-        if guess is None and (matched := self._resting_share(analysed.luma)) > 0.6:
-            return Registration(None, matched)
+        if guess is None and (matched := _resting_share(*self._few, analysed.luma)) > 0.6:
+            return Registration(None, matched)  # a quick look settles it for most frames
+        resting = _resting_share(self._patches, self._points, analysed.luma)
+        if resting * len(self._points) >= STILL_PATCHES:
+            guess = None
         registration = self._refine(analysed.luma, guess)
+        if (
+            guess is None
+            and resting * len(self._points) >= STILL_PATCHES
+            and registration.pose is None
+        ):
+            return registration
         if registration.matched >= (0.5 if registration.pose is not None else WELL_MATCHED):
             return registration
         luma = analysed.raw[0]
@@ -78,11 +91,6 @@ class PatchTracker:
             return Registration(pose, max(registration.matched, (CHANCE_MATCH + WELL_MATCHED) / 2))
         return registration
 
-    def _resting_share(self, luma: Array) -> float:
-        """A quick look at a few patches, which settles it for most frames of most cameras."""
-        patches, points = self._few
-        return _follow(patches, luma, points.copy(), 1)[1] / len(points)
-
     def _refine(self, luma: Array, guess: Array | None) -> Registration:
         points = self._points
         guess = IDENTITY if guess is None else guess
@@ -93,15 +101,20 @@ class PatchTracker:
             return Registration(None, 0.0)
         moves = found - points
         lengths = np.hypot(moves[:, 0], moves[:, 1])
-        if np.count_nonzero(lengths < STILL) >= STILL_SHARE * len(points):
+        if np.count_nonzero(lengths < STILL) >= min(STILL_SHARE * len(points), STILL_PATCHES):
             return Registration(None, np.count_nonzero(lengths < 1) / len(seen))
         pose, agree = cv2.estimateAffinePartial2D(
             points.astype(np.float64), found, ransacReprojThreshold=1.0, maxIters=100
         )
         if pose is None or agree.sum() < max(LEAST_PATCHES, len(points) / 3):
             return Registration(None, 0.0)
-        moved = displacement(pose, luma.shape) > 2 * STILL
+        span = cv2.contourArea(cv2.convexHull(points[agree.ravel() > 0].astype(np.int32)))
+        moved = displacement(pose, luma.shape) > 2 * STILL and span > LEAST_SPAN * luma.size
         return Registration(pose if moved else None, agree.sum() / len(seen))
+
+
+def _resting_share(patches: Array, points: Array, luma: Array) -> float:
+    return _follow(patches, luma, points.astype(np.float64), 1)[1] / len(points)
 
 
 def _textured_points(luma: Array) -> Array:

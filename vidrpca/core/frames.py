@@ -40,7 +40,7 @@ class Frame:
     """The input's own presentation time and duration in seconds, for the writers."""
 
 
-SAMPLE_SECONDS, SAMPLE_FRAMES = 120.0, 32
+SAMPLE_SECONDS, SAMPLE_FRAMES = 240.0, 32
 """How far a clip is looked ahead in from its start, and at how many frames."""
 
 

@@ -1,41 +1,127 @@
-"""Finds each frame's objects, against whatever background it is given."""
+"""Finds objects, against whatever background it is given. Frames are pushed, and later popped."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 from functools import partial
-from itertools import islice
+
+import numpy as np
 
 from vidrpca.core.frames import Array
+from vidrpca.core.jit import kernel
 from vidrpca.core.settings import Settings
-from vidrpca.detect.objects import Context, ObjectFinder, Objects
-from vidrpca.detect.scoring import PixelScorer
+from vidrpca.detect.candidates import Candidates, region_candidates, spot_candidates, uncovered
+from vidrpca.detect.decisions import Chosen, Decisions
+from vidrpca.detect.objects import Objects, Reference
+from vidrpca.detect.spots import Spots, SpotScorer
+from vidrpca.detect.tracks import Criteria
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
+from vidrpca.imaging.filters import dilate, resize
 from vidrpca.imaging.warps import warped
+
+REGION_CRITERIA = Criteria(
+    strength=(0.9, 0.9), travel=(0.5, 1.5), novelty=(0.3, 0.92), staying_strength=1, camouflage=0
+)
+SPOT_CRITERIA = Criteria(
+    strength=(0.95, 2.4), travel=(0.3, 2.0), novelty=(0.5, 0.9), staying_strength=2.5, camouflage=3
+)
+HYSTERESIS = 0.1
+"""Added to the score of a pixel that was foreground a frame ago, so that masks do not flicker."""
+LEARN_EVERY = 8
+"""Frames between updates of the spots' noise, once it has had as many."""
 
 
 class Detector:
+    """The longer a frame waits between `push` and `pop`, the earlier a weak track is shown."""
+
     def __init__(self, settings: Settings, downscaler: Downscaler) -> None:
-        self._finder = ObjectFinder(settings, downscaler.shape, downscaler.frame_shape)
-        self.recent: deque[AnalysisFrame] = deque(maxlen=3)
+        self._shape, self._detail_shape = shapes = downscaler.shape, downscaler.detail_shape
+        self._zoom, pixels = self._detail_shape[1] / self._shape[1], math.prod(self._shape)
+        least_area = (settings.min_area or 0) * pixels / math.prod(downscaler.frame_shape)
+        self._large = Decisions(REGION_CRITERIA, pixels, least_area)
+        self._small = Decisions(SPOT_CRITERIA, pixels, least_area)
+        self._new_scorer = partial(SpotScorer, self._detail_shape, self._zoom, settings.sensitivity)
+        self._spot_scorer, self._pushed = self._new_scorer(), 0
+        self._unwatched = {}
+        if settings.roi is not None:
+            watched = (np.asarray(settings.roi) != 0).astype(np.float32)
+            self._unwatched = {
+                size: (resize(watched, size) < 0.5).view(np.uint8) for size in shapes
+            }
+        self._waiting: deque[tuple[AnalysisFrame, Reference | None]] = deque()
 
-    def objects(
-        self, analysed: AnalysisFrame, scorer: PixelScorer | None, coming: Iterable[AnalysisFrame]
-    ) -> Objects:
-        """`coming` are the next frames, if known. With no `scorer`, nothing is found."""
-        self.recent.append(analysed)
-        if scorer is None:
-            return self._finder.nothing
-        stats = scorer.stats
-        scores = scorer.scores(partial(analysed.completed, stats.background))
+    def start_shot(self, samples: Iterable[tuple[AnalysisFrame, Reference]]) -> None:
+        """Learn the noise afresh, first from these frames of the shot."""
+        self._spot_scorer, sizes = self._new_scorer(), []
+        for analysed, reference in samples:
+            self._spots(analysed, reference)
+            sizes.append(self._spot_scorer.sizes())
+        if sizes:
+            self._spot_scorer.start(sizes)
+
+    def push(self, analysed: AnalysisFrame, reference: Reference | None) -> None:
+        """With no `reference`, nothing is found."""
+        self._large.push(self._regions(analysed, reference) if reference else None, analysed.time)
+        candidates = None
+        if reference and (spots := self._spots(analysed, reference)):
+            self._unwatch(spots.scores, analysed)
+            large = self._large.latest
+            objects = large.regions.bounds[large.chosen] if large else np.empty((0, 5), np.int64)
+            candidates = spot_candidates(spots, self._zoom, objects)
+        self._small.push(candidates, analysed.time)
+        self._waiting.append((analysed, reference))
+        self._pushed += 1
+        if reference and (
+            self._spot_scorer.updates < LEARN_EVERY or not self._pushed % LEARN_EVERY
+        ):
+            self._spot_scorer.learn(_around(self._detail_shape, self._large, self._small))
+
+    def pop(self) -> Objects:
+        """Those of the oldest frame."""
+        large, small = self._large.pop(), self._small.pop()
+        if large and small:
+            small = Chosen(small.regions, small.chosen & uncovered(small.regions, *large))
+        return Objects(*self._waiting.popleft(), large, small)
+
+    def small_objects(self) -> Array | None:
+        """Where the frame pushed last has them, with a margin: uint8 at the analysis size."""
+        return _around(self._shape, self._small) if self._small.latest else None
+
+    def _regions(self, analysed: AnalysisFrame, reference: Reference) -> Candidates | None:
+        stats = reference.scorer.stats
+        scores = reference.scorer.scores(partial(analysed.completed, stats.background))
         if scores is None:
-            return self._finder.skip()
-        scores = warped(scores, analysed.pose, scores.shape, back=True)
-        context = Context(
-            analysed.picture, stats, partial(self._lumas, coming), analysed.pose is None
-        )
-        return self._finder.find(scores, context)
+            return None
+        if self._large.latest:
+            _add_hysteresis(scores, self._large.latest.mask())
+        self._unwatch(scores, analysed)
+        return region_candidates(scores, analysed.picture, stats)
 
-    def _lumas(self, coming: Iterable[AnalysisFrame]) -> list[Array]:
-        frames = [*self.recent, *islice(coming, 1 if len(self.recent) > 1 else 2)]
-        return [analysed.picture[0] for analysed in frames[-3:]]
+    def _spots(self, analysed: AnalysisFrame, reference: Reference) -> Spots | None:
+        background, scorer = reference.detail, reference.scorer
+        picture = analysed.detail.astype(np.float32)
+        picture = warped(picture, analysed.pose, self._shape, back=False, beyond=background)
+        level = float(scorer.floors) / analysed.downscaler.scale
+        return self._spot_scorer.score(picture, background, level)
+
+    def _unwatch(self, scores: Array, analysed: AnalysisFrame) -> None:
+        if self._unwatched:
+            where = warped(self._unwatched[scores.shape], analysed.pose, self._shape, back=False)
+            scores[where > 0] = -1
+
+
+def _around(shape: tuple[int, int], *scales: Decisions) -> Array:
+    """The latest objects with a margin, at any size."""
+    region = np.zeros(shape, np.uint8)
+    for scale in scales:
+        if scale.latest:
+            region |= resize(dilate(scale.latest.mask(), 3), shape)
+    return region
+
+
+@kernel(nogil=False)
+def _add_hysteresis(scores: Array, mask: Array) -> None:
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            scores[y, x] += np.float32(mask[y, x] != 0) * np.float32(HYSTERESIS)

@@ -7,6 +7,7 @@ import numpy as np
 from vidrpca.background.statistics import BackgroundStats
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import NEXT, ONE, ZERO, Scalar, float32s, inlined, kernel
+from vidrpca.detect.glare import NIGHT, with_glare
 from vidrpca.detect.smoothing import STEP_FLOOR, edge_aware_smooth
 from vidrpca.detect.tiles import changed_tiles, runs_around
 from vidrpca.detect.tolerances import COLOUR_SHARE, colour_tolerance, luma_tolerance
@@ -54,19 +55,20 @@ class PixelScorer:
             sensitivity *= GREY_GAIN
         self._whole = background, deviation
         self._half = halved_picture(background), halved_picture(deviation)
-        self._floors, self._gain, self._shadow = float32s(contrast(background), sensitivity, shadow)
+        self.floors, self._gain, self._shadow = float32s(contrast(background), sensitivity, shadow)
 
     def scores(self, picture_of: PictureSource) -> Array | None:
         """The smoothed scores, float32 (h, w); None if no tile has changed."""
         picture = self._smoothed(picture_of()) if self._side > 1 else None
         half = picture_of(half=True) if picture is None else halved_picture(picture)
         shape = self._whole[0].shape[1:]
-        runs = runs_around(changed_tiles(half, *self._half, self._floors, self._gain), *shape)
+        runs = runs_around(changed_tiles(half, *self._half, self.floors, self._gain), *shape)
         if not len(runs):
             return None
         picture = picture_of() if picture is None else picture
-        scores = _score(picture, *self._whole, runs, self._floors, self._shadow, self._gain)
-        edge_aware_smooth(picture, *self._whole, runs, self._floors, scores)
+        whole = with_glare(picture, *self._whole) if self.floors < NIGHT else self._whole
+        scores = _score(picture, *whole, runs, self.floors, self._shadow, self._gain)
+        edge_aware_smooth(picture, *whole, runs, self.floors, scores)
         return scores
 
     def _smoothed(self, picture: Array) -> Array:
@@ -104,8 +106,8 @@ def _score(
         for y in range(runs[run, 0], runs[run, 1]):
             for x in range(runs[run, 2], runs[run, 3]):
                 now, then, mad = picture[0, y, x], background[0, y, x], deviation[0, y, x]
-                change, size, lit = now - then, abs(now - then), max(then, ZERO) + _DARK
-                ratio = min(max(now + _DARK, ZERO) / lit, np.float32(1.3))
+                change, size, lit = now - then, abs(now - then), max(then, ZERO) + _DARK * floors
+                ratio = min(max(now + _DARK * floors, ZERO) / lit, np.float32(1.3))
                 now_x, now_y = _slopes(picture, _LUMA, y, x)
                 then_x, then_y = _slopes(background, _LUMA, y, x)
 

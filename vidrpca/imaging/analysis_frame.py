@@ -15,9 +15,13 @@ class AnalysisFrame:
         self.offset, self.time = offset, frame.time + offset
         """The model's clock runs on from one clip to the next, `offset` ahead of the clip's."""
         self.frame, self.shape, self.downscaler = frame, downscaler.shape, downscaler
-        self._compact = downscaler.compact(frame.planes)
+        step = downscaler.first_step(frame.planes[0])
+        self._compact = downscaler.compact((step, *frame.planes[1:]))
         self.luma = downscaler.luma(self._compact)
         """That of `raw`, but in the source's own units."""
+        is_small = downscaler.detail_shape == self.shape
+        self.detail = self.luma if is_small else downscaler.detail(step)
+        """The same at the size of the detail."""
         self.raw_samples = downscaler.samples(self._compact)
         self.shot: int | None = None
         """None while the camera moves."""

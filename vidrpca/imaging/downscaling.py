@@ -57,6 +57,9 @@ class Downscaler:
         self.layout = first.layout
         self.frame_shape: tuple[int, int] = first.planes[0].shape[:2]
         self.shape = height, width = analysis_shape(*self.frame_shape)
+        half = self.frame_shape[0] // 2, self.frame_shape[1] // 2
+        self.detail_shape = half if half[0] >= height and half[1] >= width else self.frame_shape
+        """The size at which small objects are looked for. Averaging loses none: noise falls too."""
         self.rows = sampled_rows(height, width)
         self.origins = list(self.layout.black)
         self.range: ValueRange | None = None
@@ -82,6 +85,17 @@ class Downscaler:
         while plane.shape[1] >= 2 * self.shape[1] and plane.shape[0] >= 2 * self.shape[0]:
             plane = halved(plane)
         return plane if plane.shape[:2] == self.shape else resize(plane, self.shape)
+
+    def first_step(self, plane: Array) -> Array:
+        """The first plane at the size of the detail: halved, unless that is below the analysis."""
+        return plane if self.detail_shape == self.frame_shape else halved(plane)
+
+    def detail(self, plane: Array) -> Array:
+        """The luma of a `first_step`, in the source's own units."""
+        if self._mixing is None:
+            return plane
+        is_rgb = self.layout.space == "rgb"
+        return cv2.cvtColor(plane, cv2.COLOR_RGB2GRAY if is_rgb else cv2.COLOR_BGR2GRAY)
 
     def compact(self, planes: Planes) -> Array:
         if not self._half_chroma:

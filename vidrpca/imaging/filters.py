@@ -117,6 +117,23 @@ def distance(first: Array, second: Array) -> Array:
 
 
 def contrast(background: Array) -> np.float32:
-    """From 0.3 to 1: the factor by which thresholds in grey levels shrink in a dark scene."""
+    """From 0.1 to 1: the factor by which thresholds in grey levels shrink in a dark scene."""
     samples = background[0, ::16, ::16]
-    return np.float32(min(max(float(samples.sum()) / samples.size / DAYLIGHT, 0.3), 1.0))
+    return np.float32(min(max(float(samples.sum()) / samples.size / DAYLIGHT, 0.1), 1.0))
+
+
+def as_rows(plane: Array) -> Array:
+    return plane.reshape(len(plane), -1)
+
+
+def widened(small: Array, plane: Array) -> Array:
+    """A map's rows, stretched to a plane's width. Kernels go `between_rows` as they work."""
+    return as_rows(resize(small, (min(len(small), len(plane)), plane.shape[1])))
+
+
+@inlined
+def between_rows(rows: Array, y: int, height: int) -> tuple[Array, Array, np.float32]:
+    """The two rows around row `y` of a plane of this height, and the share of the second."""
+    position = min(max((y + 0.5) * len(rows) / height - 0.5, 0.0), len(rows) - 1.0)
+    upper = int(position)
+    return rows[upper], rows[min(upper + 1, len(rows) - 1)], np.float32(position - upper)

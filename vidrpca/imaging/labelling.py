@@ -6,7 +6,7 @@ which lie outside and inside a region in turn. There are far fewer spans than pi
 OpenCV's filters and contours do the same, but make a whole run on 320×240 video 7% slower.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,35 +15,44 @@ from vidrpca.core.jit import ZERO, inlined, kernel
 
 LARGEST_HOLE = 0.015
 """The share of the picture up to which a hole in a region is filled."""
-SMOOTHING = (5, 1, 9)
+CLOSING = (1, 9)
+SMOOTHING = (5, *CLOSING)
 """How many of a square of nine pixels must be set, pass by pass: a median, and then a closing."""
 NO_REGION = -1
 
 _NONE, _ALL = np.uint8(0), np.uint8(1)
 
 
-def solid_regions(
-    score: Array, least_area: float, keep: Callable[[Box, float, float], bool]
-) -> tuple[Array, list[Box]]:
-    """The mask (0 or 255) of the regions whose score is positive, and their boxes.
+class Regions(NamedTuple):
+    """The regions of one picture. They take little memory, and any of them can be drawn later."""
 
-    `keep` judges each region by its box, its area and its highest score.
-    """
-    starts = _span_starts(score).nonzero()[0]
-    owners, bounds, peaks = _regions(starts, score)
-    boxes, levels = [], np.zeros(len(peaks), np.uint8)
-    for i, (left, top, right, bottom, area) in enumerate(bounds.tolist()):
-        box = Box(left, top, right - left, bottom - top)
-        if area >= least_area and keep(box, area, peaks[i]):
-            boxes.append(box)
-            levels[i] = 255
-    mask = np.zeros(score.shape, np.uint8)
-    _paint(starts, owners, levels, mask)
-    return mask, boxes
+    shape: tuple[int, ...]
+    starts: Array
+    """Where each span starts in the line."""
+    owners: Array
+    """Each span's region, or NO_REGION."""
+    bounds: Array
+    """(n, 5): each region's left, top, right, bottom and area."""
+    peaks: Array
+    """Each region's highest score."""
+
+    @classmethod
+    def of(cls, score: Array, passes: tuple[int, ...] = SMOOTHING) -> "Regions":
+        starts = _span_starts(score, np.array(passes, np.uint8)).nonzero()[0]
+        return cls(score.shape, starts, *_regions(starts, score))
+
+    def mask(self, chosen: Array) -> Array:
+        """uint8: 255 in the regions for which the bool (n,) `chosen` is set, and 0 elsewhere."""
+        mask = np.zeros(self.shape, np.uint8)
+        _paint(self.starts, self.owners, chosen, mask)
+        return mask
+
+    def boxes(self, chosen: Array) -> list[Box]:
+        return [Box(x, y, x2 - x, y2 - y) for x, y, x2, y2, _ in self.bounds[chosen].tolist()]
 
 
 @kernel
-def _span_starts(score: Array) -> Array:
+def _span_starts(score: Array, passes: Array) -> Array:
     """Marks where each span starts, and the line's end."""
     height, width = score.shape
     stride = width + 2
@@ -53,7 +62,7 @@ def _span_starts(score: Array) -> Array:
         row = line[(y + 1) * stride + 1 :]
         for x in range(width):
             row[x] = score[y, x] > 0
-    for least in SMOOTHING:
+    for least in passes:
         _set_margin(line, stride, _ALL)
         middle, lower, target = line[stride:], line[2 * stride :], other[stride + 1 :]
         for i in range(height * stride - 2):
@@ -126,11 +135,10 @@ def _regions(starts: Array, score: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel(nogil=False)
-def _paint(starts: Array, owners: Array, levels: Array, mask: Array) -> None:
+def _paint(starts: Array, owners: Array, chosen: Array, mask: Array) -> None:
     stride = mask.shape[1] + 2
     for span in range(len(owners)):
-        if owners[span] != NO_REGION:
+        if owners[span] != NO_REGION and chosen[owners[span]]:
             row = mask[starts[span] // stride - 1, starts[span] % stride - 1 :]
-            level = levels[owners[span]]
             for x in range(starts[span + 1] - starts[span]):
-                row[x] = level
+                row[x] = 255

@@ -1,5 +1,6 @@
 """Masks and boxes for the exact path: the online path's detector, run against the solver's L."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count
@@ -11,19 +12,28 @@ from vidrpca.core.frames import Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.detect.detector import Detector
-from vidrpca.detect.objects import Objects
+from vidrpca.detect.objects import Reference
 from vidrpca.detect.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.stream.renderer import Renderer, frame_as_background
 
 UPDATE_EVERY = 8
+LOOK_AHEAD_FRAMES = 32
+"""How long a frame waits for its tracks to be decided, if the window is as long."""
 
 
 def with_objects(
     splits: Iterable[Split], settings: Settings, renderer: Renderer, log: RunLog
 ) -> Iterator[Split]:
-    stage = None
+    stage: _ObjectStage | None = None
+    waiting: deque[tuple[Split, Detector]] = deque()
+
+    def oldest() -> Split:
+        split, detector = waiting.popleft()
+        with log.timing("detect"):
+            return renderer.render(split, detector.pop(), partial(frame_as_background, split.frame))
+
     for split in splits:
         assert split.background is not None
         with log.timing("detect"):
@@ -31,9 +41,12 @@ def with_objects(
             if not (stage and analysed and analysed.is_in_range()):
                 analysed = AnalysisFrame(split.frame, Downscaler(split.frame))
                 stage = _ObjectStage(analysed, settings)
-            objects = stage.objects(analysed, split.background)
-            renderer.render(split, objects, partial(frame_as_background, split.frame))
-        yield split
+            stage.push(analysed, split.background)
+        waiting.append((split, stage.detector))
+        if len(waiting) > (0 if settings.live else min(LOOK_AHEAD_FRAMES, settings.window // 2)):
+            yield oldest()
+    while waiting:
+        yield oldest()
 
 
 class _ObjectStage:
@@ -41,16 +54,18 @@ class _ObjectStage:
 
     def __init__(self, first: AnalysisFrame, settings: Settings) -> None:
         self.downscaler, self._sensitivity = first.downscaler, settings.sensitivity
-        self._detector = Detector(settings, first.downscaler)
-        self._residuals = ResidualModel([], first.picture)
-        self._numbers = count()
+        self.detector = Detector(settings, first.downscaler)
+        self._residuals = ResidualModel([], first.picture, settings.sensitivity)
+        self._last, self._numbers = first, count()
 
-    def objects(self, analysed: AnalysisFrame, planes: Planes) -> Objects:
-        picture, background = analysed.picture, self.downscaler.picture(planes)
+    def push(self, analysed: AnalysisFrame, planes: Planes) -> None:
+        downscaler = self.downscaler
+        picture, background = analysed.picture, downscaler.picture(planes)
         if next(self._numbers) % UPDATE_EVERY == 0:
-            earlier = next(iter(self._detector.recent), analysed)
-            frame_difference = np.abs(picture[0] - earlier.picture[0])
+            frame_difference = np.abs(picture[0] - self._last.picture[0])
             changed = self._residuals.changes(picture, background, frame_difference)
             self._residuals.update(picture, background, changed, shadows=True)
+        self._last = analysed
+        detail = downscaler.detail(downscaler.first_step(planes[0])).astype(np.float32)
         scorer = PixelScorer(self._residuals.stats(background), self._sensitivity)
-        return self._detector.objects(analysed, scorer, ())
+        self.detector.push(analysed, Reference(scorer, detail))

@@ -1,35 +1,32 @@
 """The default path: frames are registered as they enter a queue, and split as they leave it."""
 
 import math
-import operator
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from vidrpca.background.cache import BackgroundCache
-from vidrpca.background.initial_frames import select_initial_frames
-from vidrpca.background.lowrank.subspace_fit import SubspaceFit
-from vidrpca.background.scheduler import UpdateScheduler
+from vidrpca.background.initial_frames import PastFrames, select_initial_frames
 from vidrpca.camera.shots import ShotTracker
-from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Frame, Planes, Split
+from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Array, Frame, Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.detect.detector import Detector
-from vidrpca.detect.scoring import PixelScorer
+from vidrpca.detect.objects import Reference
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.stream.outlier_frames import OutlierFrames
 from vidrpca.stream.renderer import Background, Renderer, frame_as_background
+from vidrpca.stream.shot_background import ShotBackground
 
 SampleAhead = Callable[[float, float, int], list[Frame]]
 
 SHORTEST_SAMPLE_SECONDS = 10.0
+SCORED_SHARE = 0.8
+"""Scored frames that wait, as a share of those that wait to be scored."""
 LONG_WAIT = 8
 """Frames, after which a held picture has left the processor's caches."""
-MAX_OUTLIER_RATIO = 0.5
-"""An unregistered frame whose fit has more outliers than this is given no objects."""
 OUT_OF_RANGE_FRAMES = 20
 """Frames in a row that must be out of range, unless fewer were in it, for a new range."""
 
@@ -58,22 +55,25 @@ class OnlineSeparator:
         pursued = settings.method == "outlier-pursuit"
         self._outliers = OutlierFrames() if pursued else None
         self._held: deque[AnalysisFrame] = deque()
+        """Frames that the model may learn from before they are scored."""
+        self._scored: deque[tuple[Frame, Background]] = deque()
+        """Frames that wait for their tracks to be decided."""
+        self._newest = first.time
         self._updated = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
         self._shot_start = -math.inf
-        self._fit: SubspaceFit | None = None
-        self._cache: BackgroundCache | None = None
-        self._scorer: PixelScorer | None = None
-        self._scheduler: UpdateScheduler | None = None
+        self._past: PastFrames | None = None
+        self._model: ShotBackground | None = None
         self._background: Background = partial(frame_as_background, first)
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._held) + len(self._scored)
 
     @property
     def seconds(self) -> float:
-        """From the oldest held frame to the newest."""
-        return self._held[-1].frame.time - self._held[0].frame.time if self._held else 0.0
+        """From the oldest frame that has not been popped to the newest."""
+        oldest = self._scored[0][0] if self._scored else self._held[0].frame if self._held else None
+        return 0.0 if oldest is None else self._newest - oldest.time
 
     def push(self, frame: Frame, log: RunLog, *, frozen: bool = False) -> None:
         """Register the next frame. While `frozen`, no new shot starts."""
@@ -82,6 +82,7 @@ class OnlineSeparator:
         else:
             self._step = frame.time + self._offset - (self._next_time - self._step)
         self._next_time = frame.time + self._offset + self._step
+        self._newest = frame.time
         with log.timing("track"):
             self._held.append(analysed := AnalysisFrame(frame, self._downscaler, self._offset))
             if frozen and self._shot is not None:
@@ -95,10 +96,22 @@ class OnlineSeparator:
                     self._start_new_range(frame, log)
 
     def pop(self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None) -> Split:
-        """The oldest frame's split, after the model has been updated with all held frames.
+        """The oldest frame's split. The model has learnt from all frames, and the older half of
+        them are scored, so that both the light and the tracks are known ahead.
 
         A static object is absorbed after `absorb` seconds. With None, the model is not updated.
         """
+        while self._held and len(self._scored) < max(len(self._held) * SCORED_SHARE, 1):
+            self._score_next(sample_ahead, log, absorb)
+        frame, self._background = self._scored.popleft()
+        with log.timing("detect"):
+            objects = self._detector.pop()
+        with log.timing("render"):
+            return self._renderer.render(Split(frame), objects, self._background)
+
+    def _score_next(
+        self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None
+    ) -> None:
         analysed = self._held[0]
         if analysed.shot not in (None, self._shot):
             with log.timing("initialise"):
@@ -108,12 +121,13 @@ class OnlineSeparator:
         self._held.popleft()
         self._updated = max(self._updated - 1, 0)
         with log.timing("detect"):
-            scorer, self._background = self._background_for(analysed)
-            objects = self._detector.objects(analysed, scorer, self._held)
+            reference, background = self._background_for(analysed)
+            self._detector.push(analysed, reference)
+            self._scored.append((analysed.frame, background))
             if self._outliers is not None:
                 self._outliers.add(analysed, log)
-        with log.timing("render"):
-            return self._renderer.render(Split(analysed.frame), objects, self._background)
+        if len(self._scored) > LONG_WAIT:
+            analysed.drop_pictures()
 
     def background(self) -> Planes:
         """That of the frame popped last."""
@@ -155,46 +169,57 @@ class OnlineSeparator:
             first,
             *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.registered),
         ]
-        frames = select_initial_frames(held, future)
-        full_size = self._renderer.draws_background
-        self._scheduler = UpdateScheduler(frames, self._settings, log, full_size)
         self._shot, self._shot_start, self._updated = first.shot, first.time, 1
-        self._fit = self._cache = None
-        subspace = self._scheduler.model.subspace
-        self._tracker.refresh(first.shot, subspace.render(subspace.fit(first.samples, None)))
+        self._past = None if future else PastFrames(first, self._fps)
+        if self._past is not None:
+            self._keep(first)
+        self._start_model(select_initial_frames(held, future), None, log)
+
+    def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
+        full_size = self._renderer.draws_background
+        model = ShotBackground(frames, self._settings, log, full_size=full_size, earlier=earlier)
+        self._model = model
+        self._tracker.refresh(self._shot, model.picture)
+        # The first frame comes last, so that the next fit starts from its light.
+        references = ((frame, model.fit(frame)[0]) for frame in frames[::2][::-1])
+        self._detector.start_shot(
+            (frame, found) for frame, found in references if found and len(frames) > 1
+        )
 
     def _update(self, absorb: float, log: RunLog) -> None:
         while self._updated < len(self._held):
             analysed = self._held[self._updated]
             self._updated += 1
-            if self._scheduler is not None and analysed.shot == self._shot and analysed.registered:
-                background = self._scheduler.update(analysed, absorb, log)
-                if background is not None:
-                    self._tracker.refresh(self._shot, background)
+            if analysed.shot == self._shot and analysed.registered:
+                self._learn_from(analysed, absorb, log)
             if self._updated > LONG_WAIT:
                 analysed.drop_pictures()
 
-    def _background_for(self, analysed: AnalysisFrame) -> tuple[PixelScorer | None, Background]:
-        """The scorer is None where the frame has no background to be compared with."""
-        scheduler = self._scheduler
-        if self._borrowed and (
-            analysed.shot is None or scheduler is None or analysed.pose is not None
-        ):
-            # The background is drawn on demand, and from the frame itself in these cases.
+    def _learn_from(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> None:
+        assert self._model is not None
+        if self._past is not None and self._past.wants(analysed):
+            self._keep(analysed)
+            if frames := self._past.add(analysed):
+                with log.timing("initialise"):
+                    self._start_model(frames, self._model.picture, log)
+                return
+        background = self._model.scheduler.update(
+            analysed, absorb, self._detector.small_objects, log
+        )
+        if background is not None:
+            self._tracker.refresh(self._shot, background)
+
+    def _keep(self, analysed: AnalysisFrame) -> None:
+        """Make it safe to use the frame after it has been popped."""
+        if self._borrowed:
             analysed.frame = replace(
                 analysed.frame, planes=tuple(p.copy() for p in analysed.frame.planes)
             )
-        if analysed.shot is None or scheduler is None:
+            analysed.detail = analysed.detail.copy()
+
+    def _background_for(self, analysed: AnalysisFrame) -> tuple[Reference | None, Background]:
+        if analysed.shot is None or self._model is None or analysed.pose is not None:
+            self._keep(analysed)  # the background is drawn on demand, and from the frame itself
+        if analysed.shot is None or self._model is None:
             return None, partial(frame_as_background, analysed.frame)
-        fit = scheduler.model.subspace.fit(analysed.samples, self._fit)
-        is_unusable = not analysed.registered and fit.outlier_ratio > MAX_OUTLIER_RATIO
-        if self._cache is None or not (is_unusable or self._cache.is_valid_for(scheduler, fit)):
-            self._cache = BackgroundCache(scheduler, fit)
-        background = partial(self._cache.planes, analysed)
-        if is_unusable:
-            return None, background
-        self._fit = fit
-        stats, last = scheduler.model.stats(self._cache.picture), self._scorer
-        if last is None or not all(map(operator.is_, stats, last.stats)):
-            self._scorer = PixelScorer(stats, self._settings.sensitivity)
-        return self._scorer, background
+        return self._model.fit(analysed)

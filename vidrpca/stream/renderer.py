@@ -8,8 +8,6 @@ import numpy as np
 from vidrpca.core.frames import Array, Frame, Layer, Planes, Split
 from vidrpca.core.settings import Settings
 from vidrpca.detect.objects import Objects
-from vidrpca.detect.outline import enlarged_mask
-from vidrpca.imaging.boxes import scaled_box
 from vidrpca.stream.denoise import denoised
 from vidrpca.stream.layers import as_floats, black_like, pasted, residual
 
@@ -47,12 +45,11 @@ class Renderer:
         return split
 
     def _draw_objects(self, split: Split, objects: Objects) -> None:
-        small, full = objects.mask.shape, split.frame.planes[0].shape[:2]
-        split.boxes = tuple(scaled_box(box, small, full) for box in objects.boxes)
-        split.coverage = objects.coverage
+        full = split.frame.planes[0].shape[:2]
+        split.boxes, split.coverage = objects.boxes, objects.coverage
         if self._cut_out or "mask" in self._layers:
             if objects.boxes:
-                split.mask = enlarged_mask(objects.mask, objects.boxes, full)
+                split.mask = objects.mask()
             else:
                 split.mask = self._empty = (
                     np.zeros(full, np.uint8) if self._empty is None else self._empty

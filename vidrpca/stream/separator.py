@@ -10,9 +10,9 @@ from vidrpca.stream.exact_objects import with_objects
 from vidrpca.stream.online import OnlineSeparator, SampleAhead
 from vidrpca.stream.renderer import Renderer
 
-LOOK_AHEAD = 2.5
+LOOK_AHEAD = 4.5
 """Seconds for which a file's frames are held, so that cuts and new lighting are known in time."""
-LOOK_AHEAD_FRAMES = (6, 64)
+LOOK_AHEAD_FRAMES = (12, 112)
 LOOK_AHEAD_BYTES = 1 << 30
 
 

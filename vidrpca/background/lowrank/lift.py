@@ -7,9 +7,11 @@ from vidrpca.core.jit import kernel
 
 BLOCK = 1024
 """Pixels at a time, so that all columns of a block stay in the cache between sweeps."""
-SWEEPS = 2
-HUBER_DELTA = 5.0
-"""The Huber loss turns from quadratic to linear at this residual, in grey levels."""
+HUBER_DELTAS = (1e9, 12.0, 6.0, 3.0, 1.5)
+"""For each sweep, the residual in grey levels at which the loss turns from quadratic to linear.
+
+The first sweep is least squares. The last is near a median, in which faint objects leave no trace.
+"""
 
 
 @kernel
@@ -22,9 +24,9 @@ def lift(columns: Array, basis: Array) -> Array:
     residual = np.empty(BLOCK, np.float32)
     for start in range(0, pixels, BLOCK):
         size = min(BLOCK, pixels - start)
-        for sweep in range(SWEEPS + 1):
-            # The first sweep is least squares. The basis is orthonormal, so no system is solved.
-            limit = np.float32(HUBER_DELTA if sweep else 1e9)
+        for sweep in range(len(HUBER_DELTAS)):
+            # The basis is orthonormal, so no system is solved.
+            limit = np.float32(HUBER_DELTAS[sweep])
             for k in range(rank):
                 for i in range(size):
                     step[k, i] = 0

@@ -7,7 +7,7 @@ from vidrpca.core.frames import Array, Box
 from vidrpca.core.jit import kernel
 from vidrpca.imaging.boxes import inside
 from vidrpca.imaging.filters import contrast, dilate, erode
-from vidrpca.imaging.labelling import solid_regions
+from vidrpca.imaging.labelling import Regions
 
 SWAY = 3
 """Pixels by which leaves move."""
@@ -39,23 +39,23 @@ def is_sway(picture: Array, background: Array, box: Box, where: Array) -> bool:
 
 
 def changed_regions(
-    picture: Array, background: Array, deviation: Array, frame_difference: Array
+    picture: Array, background: Array, deviation: Array, frame_difference: Array, sensitivity: float
 ) -> Array:
     """uint8 (h, w): objects with their shadows, and changes of light, but not swaying leaves."""
     scores = (
         cv2.GaussianBlur(
             _change_scores(picture, background, deviation, contrast(background)), (5, 5), 0
         )
+        * np.float32(sensitivity)
         - 1
     )
 
-    def keep(box: Box, area: float, peak: float) -> bool:
-        if peak < 0.8:
-            return False
+    regions = Regions.of(scores)
+    chosen = regions.peaks >= 0.8
+    for i, box in zip(chosen.nonzero()[0], regions.boxes(chosen), strict=True):
         moving = cv2.mean(frame_difference[inside(box)])[0] > MOTION_THRESHOLD
-        return not (moving and is_sway(picture, background, box, scores))
-
-    return solid_regions(scores, 4, keep)[0]
+        chosen[i] = not (moving and is_sway(picture, background, box, scores))
+    return regions.mask(chosen)
 
 
 @kernel

@@ -36,9 +36,12 @@ def ghost_test(picture: Array, background: Array, candidates: Array) -> GhostTes
     count, labels = cv2.connectedComponents(regions)
     apart = distance(picture, background)
     before, after, cut, length = _rim_contrasts(picture, background, apart, labels, count)
-    ghosts = (after + 4 < CLEAR_GAIN * before) & (cut < MOST_CUT * before)
-    lighting_errors = ~ghosts & (
-        after < np.minimum(1.1 * before, length * np.sqrt(FAINT * contrast(picture)))
+    whole = cut < MOST_CUT * before
+    ghosts = whole & (after + 4 < CLEAR_GAIN * before)
+    lighting_errors = (
+        ~ghosts
+        & whole
+        & (after < np.minimum(1.1 * before, length * np.sqrt(FAINT * contrast(picture))))
     )
     return GhostTestResult(_marked(labels, ghosts, 1), _marked(labels, lighting_errors, 3))
 

@@ -1,5 +1,7 @@
 """Telling a change of light from an object: light keeps the scene's texture, an object hides it."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -12,6 +14,10 @@ LEAST_TEXTURE = 0.035
 """Standard deviation of log luma in a patch."""
 KEPT, LOST = 0.75, 0.4
 """Correlations with the background above and below which a patch's texture is kept or lost."""
+UNEVEN = 0.3
+"""The log gain by which a patch may differ from the light around it."""
+TONE_STEP = 16.0
+"""Grey levels between the knots of a tone curve."""
 WIDESPREAD = 0.12
 """The share of the picture beyond which a change of light may have touched any of the rest."""
 
@@ -30,23 +36,37 @@ class TextureComparison:
         count, labels = cv2.connectedComponents(changed)
         small = resize(labels, self._kept.shape, nearest=True)
         kept, lost = (
-            np.bincount(small[test], minlength=count) for test in (self._kept, self._lost)
+            np.bincount(small[test], minlength=count) for test in (self._kept, self._hidden)
         )
         lit = kept > 1.5 * lost
         lit[0] = False
         regions = lit.view(np.uint8).take(np.asarray(labels, np.int32))
         return changed if cv2.countNonZero(regions) > WIDESPREAD * regions.size else regions
 
+    @cached_property
+    def _light(self) -> Array:
+        """The smooth log gain that the kept patches show."""
+        return _filled(self._log_gain, self._kept)
+
+    @cached_property
+    def _hidden(self) -> Array:
+        """Patches that lost their texture, or that no smooth light explains, as a flat coat."""
+        if not self._kept.any():
+            return self._lost
+        return self._lost | (
+            np.abs(self._log_gain - resize(self._light, self._lost.shape)) > UNEVEN
+        )
+
     def lost(self) -> Array:
         """Where the texture is more lost than kept."""
-        balance = local_mean(self._lost.astype(np.float32) - self._kept, 2 * PATCH + 1)
+        balance = local_mean(self._hidden.astype(np.float32) - self._kept, 2 * PATCH + 1)
         return resize(balance, self._shape) > 0
 
     def relit(self, picture: Array, *, undo: bool = False) -> Array:
         """`picture` under the smooth change of light that the kept patches show."""
         if not self._kept.any():
             return picture
-        gain = np.exp(_filled(self._log_gain, self._kept) * (-1 if undo else 1))
+        gain = np.exp(self._light * (-1 if undo else 1))
         factor = resize(gain, picture.shape)
         result = picture * factor
         result[0] += DARK * (factor - 1)
@@ -79,3 +99,34 @@ def _filled(values: Array, known: Array) -> Array:
         prior_weight = 0.2 / 3**depth
         filled = (total + prior_weight * resize(filled, weight.shape)) / (weight + prior_weight)
     return filled
+
+
+@kernel
+def toned(background: Array, picture: Array, covered: Array) -> Array:
+    """The background, corrected where it is `covered` by the tone curve that the rest shows.
+
+    A camera's exposure is no pure gain, so a pixel is best predicted by others of its brightness.
+    """
+    step = TONE_STEP
+    bins = int(256 / step) + 2
+    sums, weights = np.zeros((3, bins), np.float32), np.zeros(bins, np.float32)
+    for y in range(0, covered.shape[0], 3):
+        for x in range(0, covered.shape[1], 3):
+            if not covered[y, x]:
+                k = int(min(max(background[0, y, x], 0), 255) / step + 0.5)
+                weights[k] += 1
+                for c in range(3):
+                    sums[c, k] += picture[c, y, x] - background[c, y, x]
+    for c in range(3):
+        for k in range(bins):
+            sums[c, k] /= weights[k] + 20  # a level that is seldom seen is left as it is
+    result = background.copy()
+    for y in range(covered.shape[0]):
+        for x in range(covered.shape[1]):
+            if covered[y, x]:
+                place = min(max(background[0, y, x], 0), 255) / step
+                k = int(place)
+                for c in range(3):
+                    low, high = sums[c, k], sums[c, k + 1]
+                    result[c, y, x] += low + (place - k) * (high - low)
+    return result

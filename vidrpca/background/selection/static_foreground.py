@@ -1,5 +1,6 @@
 """Timers for static foreground: when something that has stopped joins the background."""
 
+import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array
@@ -7,18 +8,13 @@ from vidrpca.imaging.filters import dilate
 
 REST = 0.3
 """Seconds for which a region must be still before the ghost test is run on it."""
-CONFIRMATION_SECONDS = 0.7
-"""Background that was visible for less is unconfirmed, and yields to whatever stays longer."""
 LIGHT_SETTLES = 1.0
 """Seconds after a change of light in which what appears may be part of that change."""
-LEAST_PIXELS = 20
 
 
 class StaticForegroundTimer:
-    def __init__(self, shape: tuple[int, ...], *, confirmed: bool) -> None:
-        """`confirmed` is whether the background was initialised from more than one frame."""
+    def __init__(self, shape: tuple[int, ...]) -> None:
         self._covered_for, self._resting_for = np.zeros((2, *shape), np.float32)
-        self._shown_for = np.full(shape, CONFIRMATION_SECONDS * confirmed, np.float32)
         self._came_with_light = np.zeros(shape, bool)
         self._since_light = LIGHT_SETTLES
 
@@ -26,11 +22,11 @@ class StaticForegroundTimer:
         self._since_light = 0.0 if relit else self._since_light + seconds
         if self._since_light < LIGHT_SETTLES:
             self._came_with_light |= self._covered_for == 0
-        elif self._came_with_light.any():
-            self._came_with_light &= dilate((~at_rest).view(np.uint8), 3) == 0
         self._came_with_light &= covered
+        if self._since_light >= LIGHT_SETTLES and self._came_with_light.any():
+            # Someone in dark clothes changes the exposure too, but some part of them moves.
+            self._came_with_light &= _mostly(covered, self._came_with_light & at_rest)
         elapsed = np.float32(seconds)
-        self._shown_for += elapsed * ~covered
         self._resting_for = (self._resting_for + elapsed) * (at_rest & (self._covered_for > 0))
         self._covered_for = (self._covered_for + max(elapsed, np.float32(1e-3))) * covered
 
@@ -39,17 +35,13 @@ class StaticForegroundTimer:
         return self._resting_for >= REST
 
     def overdue(self, resting: Array, absorb: float) -> Array:
-        """Pixels static for `absorb` seconds, or for longer than unconfirmed background was."""
-        unconfirmed = resting & (self._shown_for < CONFIRMATION_SECONDS)
-        overdue = _with_margin(unconfirmed & (self._resting_for > 3 * self._shown_for), 2)
-        if self._covered_for.max() > absorb:
-            # A parked object's edges may have come a little later than its middle.
-            parked = _with_margin(resting & (self._covered_for > absorb), 6)
-            overdue |= parked & (self._covered_for > 0.8 * absorb)
-        return overdue
+        """Pixels that have been static for `absorb` seconds."""
+        # A parked object's edges may have come a little later than its middle.
+        parked = _with_margin(resting & (self._covered_for > absorb), 6)
+        return parked & (self._covered_for > 0.8 * absorb)
 
     def left_by_light(self, resting: Array) -> Array:
-        """Pixels that changed with the illumination and have been static since. Objects move in."""
+        """Regions that changed with the illumination, and have been static as a whole since."""
         return _with_margin(
             resting & self._came_with_light & (self._resting_for > LIGHT_SETTLES), 3
         )
@@ -57,10 +49,14 @@ class StaticForegroundTimer:
     def settle(self, where: Array) -> None:
         """Restart the timers of pixels that were absorbed."""
         self._covered_for[where] = 0
-        np.maximum(self._shown_for, self._resting_for, out=self._shown_for, where=where)
+
+
+def _mostly(covered: Array, where: Array) -> Array:
+    """The connected regions of `covered` in nine tenths of which `where` is set."""
+    count, labels = cv2.connectedComponents(covered.view(np.uint8))
+    inside, areas = (np.bincount(labels[part], minlength=count) for part in (where, covered))
+    return (inside > 0.9 * areas)[np.asarray(labels, np.int32)]
 
 
 def _with_margin(region: Array, margin: int) -> Array:
-    if np.count_nonzero(region) < LEAST_PIXELS:
-        return np.zeros_like(region)
-    return dilate(region.view(np.uint8), margin).view(bool)
+    return dilate(region.view(np.uint8), margin).view(bool) if region.any() else region

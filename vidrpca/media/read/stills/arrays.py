@@ -101,7 +101,7 @@ class IndexedSource(ArraySource):
 
     def _begin(self, count: int, threads: int) -> None:
         """To be called once `_load` works."""
-        self._indices = range(count)[self._first_index : self._end_index]
+        self._count, self._indices = count, range(count)[self._first_index : self._end_index]
         self.expected_frames, self._threads = len(self._indices), threads
         self._wants_the_end = self._end_index is None or self._end_index > count
         if not self._indices:
@@ -124,7 +124,7 @@ class IndexedSource(ArraySource):
 
     def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         first = max(self._frames_before(start), self._indices.start)
-        end = self._frames_before(min(start + seconds, self._indices.stop / self.fps))
+        end = self._frames_before(min(start + seconds, self._count / self.fps))
         chosen = [first + step for step in spread(end - first, count)]
         return [frame for frame in self._read_all(chosen) if frame]
 

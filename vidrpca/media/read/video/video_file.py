@@ -45,7 +45,7 @@ class VideoFile(VideoSource):
         if self._sampler is None:
             self._sampler = Cursor(self.files[0], self.options.stream)
             self._sampler.keep_time(self._fresh_timeline(self._origin), self._timed)
-        end = min(start + seconds, self.options.until)
+        end = start + seconds  # past `until` too: what rests in the part may move after it
         scaler = VideoReformatter()
         frames = [
             Frame(self._conformer.planes(picture, scaler), self.format.layout, -1, time)

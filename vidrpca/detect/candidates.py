@@ -1,0 +1,137 @@
+"""A frame's regions of change at two scales, each described for the tracker."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidrpca.background.statistics import BackgroundStats
+from vidrpca.core.frames import Array
+from vidrpca.core.jit import kernel
+from vidrpca.detect.novelty import novelty
+from vidrpca.detect.spots import Spots
+from vidrpca.detect.tracks import REGION
+from vidrpca.imaging.labelling import CLOSING, Regions
+
+SEED_THRESHOLDS = (0.56, 0.8)
+"""The scores that some pixel of a region must reach to carry a track on, and to start one."""
+SPOT_THRESHOLDS = (0.0, 0.4)
+LEAST_AREA = 14
+"""Analysed pixels. Smaller regions are left to the finer scale."""
+THINNEST, SUPPORT_A_PIXEL = 2.8, 8.0
+"""Rain and noise are thin. Each analysed pixel of mean width beyond this supports a region."""
+LARGE = 0.05
+"""The share of the picture at which a region is half novel by its size alone."""
+SURROUNDINGS = 10.0
+"""Analysed pixels around a region that count towards its place's deviation."""
+STANDS_OUT = 10.0
+"""The residual, in those deviations, from which a region is more than its place's sway."""
+HALO = 1.5
+"""Around an object, faint spots within this many of its sizes are its shadow or reflection."""
+MOST_SPOTS = 2000
+"""In a frame; beyond this, only the strongest are tracked."""
+
+
+class Candidates(NamedTuple):
+    regions: Regions
+    indices: Array
+    """Those of the regions that are worth tracking."""
+    features: Array
+    """A REGION for each of those."""
+
+
+def region_candidates(scores: Array, picture: Array, stats: BackgroundStats) -> Candidates | None:
+    regions = Regions.of(scores)
+    wanted = (regions.bounds[:, 4] >= LEAST_AREA) & (regions.peaks >= SEED_THRESHOLDS[0])
+    if not len(indices := wanted.nonzero()[0]):
+        return None
+    features = np.empty(len(indices), REGION)
+    _describe_regions(
+        regions.bounds, regions.peaks, novelty(regions, indices, picture, stats.background),
+        indices, stats.deviation[0], stats.noise + 1, features,
+    )  # fmt: skip
+    return Candidates(regions, indices, features)
+
+
+def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | None:
+    """Those not explained by the larger `objects`, which are rows of `Regions.bounds`.
+
+    `zoom` is the size of the spots' pictures over the analysis size.
+    """
+    regions = Regions.of(spots.scores, CLOSING)
+    # An object near the least area is a region in one frame and a spot in the next.
+    objects = objects[objects[:, 4] >= 3 * LEAST_AREA]
+    wanted = _apart(regions.bounds, regions.peaks, zoom, objects, HALO, 1.5)
+    if not len(indices := (wanted & (regions.peaks >= SPOT_THRESHOLDS[0])).nonzero()[0]):
+        return None
+    if len(indices) > MOST_SPOTS:
+        indices = indices[np.argsort(-regions.peaks[indices], kind="stable")[:MOST_SPOTS]]
+    features = np.empty(len(indices), REGION)
+    novelties = novelty(regions, indices, spots.picture[None], spots.background[None])
+    _describe_spots(
+        regions.bounds, regions.peaks, novelties, indices, regions.shape, zoom, spots.sway,
+        SPOT_THRESHOLDS[1], features,
+    )  # fmt: skip
+    return Candidates(regions, indices, features)
+
+
+def uncovered(spots: Regions, large: Regions, chosen: Array) -> Array:
+    """For each spot, whether it is something else than one of the `chosen` large regions."""
+    zoom = spots.shape[1] / large.shape[1]
+    return _apart(spots.bounds, spots.peaks, zoom, large.bounds[chosen], 0.0, 0.5)
+
+
+@kernel(nogil=False)
+def _describe_regions(
+    bounds: Array, peaks: Array, novelties: Array, indices: Array, deviation: Array,
+    calm: float, features: Array,
+) -> None:  # fmt: skip
+    (height, width), side = deviation.shape, 6
+    for k in range(len(indices)):
+        i, region = indices[k], features[k]
+        box = region.box
+        for j in range(4):
+            box[j] = bounds[i, j]
+        across, down, around = box[2] - box[0], box[3] - box[1], 1e-6
+        region.area, region.strength = bounds[i, 4], (peaks[i] + 1) / (SEED_THRESHOLDS[1] + 1)
+        region.support = SUPPORT_A_PIXEL * (region.area / max(across, down) - THINNEST)
+        by_size = region.area / (region.area + LARGE * deviation.size)
+        region.novelty = novelties[0, i] + (1 - novelties[0, i]) * by_size
+        for v in range(side):
+            y = int(box[1] - SURROUNDINGS + (down + 2 * SURROUNDINGS) * (v + 0.5) / side)
+            for u in range(side):
+                x = int(box[0] - SURROUNDINGS + (across + 2 * SURROUNDINGS) * (u + 0.5) / side)
+                around += deviation[min(max(y, 0), height - 1), min(max(x, 0), width - 1)] / side**2
+        ordinary = min(max(2 - novelties[1, i] / around / STANDS_OUT, 0.0), 1.0)
+        region.sway = min(max(around / calm - 1, 0.0), 1.0) * ordinary
+
+
+@kernel(nogil=False)
+def _describe_spots(
+    bounds: Array, peaks: Array, novelties: Array, indices: Array, shape: tuple[int, int],
+    zoom: float, sway: Array, seed: float, features: Array,
+) -> None:  # fmt: skip
+    for k in range(len(indices)):
+        i, spot = indices[k], features[k]
+        for j in range(4):
+            spot.box[j] = bounds[i, j] / zoom
+        spot.area, spot.strength = bounds[i, 4] / zoom**2, (peaks[i] + 1) / (seed + 1)
+        y = (bounds[i, 1] + bounds[i, 3] - 1) * sway.shape[0] // (2 * shape[0])
+        x = (bounds[i, 0] + bounds[i, 2] - 1) * sway.shape[1] // (2 * shape[1])
+        spot.novelty, spot.sway, spot.support = novelties[0, i], sway[y, x], 0.0
+
+
+@kernel(nogil=False)
+def _apart(
+    bounds: Array, peaks: Array, zoom: float, objects: Array, halo: float, ratio: float
+) -> Array:
+    """Whether each spot is clear of all `objects` that have `ratio` times its area or more."""
+    apart = np.empty(len(peaks), np.bool_)
+    for i in range(len(peaks)):
+        apart[i] = True
+        for j in range(len(objects)):
+            box = objects[j]
+            gap = max(box[0] - bounds[i, 2] / zoom, bounds[i, 0] / zoom - box[2])
+            gap = max(gap, box[1] - bounds[i, 3] / zoom, bounds[i, 1] / zoom - box[3])
+            reach = halo * np.sqrt(box[4]) / (1 + peaks[i])
+            apart[i] &= gap > reach or box[4] < ratio * bounds[i, 4] / zoom**2
+    return apart

@@ -1,0 +1,65 @@
+"""Which regions of each waiting frame are objects, as their tracks are decided later on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidrpca.core.frames import Array
+from vidrpca.detect.candidates import Candidates
+from vidrpca.detect.tracks import REGION, Criteria, Tracker
+from vidrpca.imaging.labelling import Regions
+
+_NONE = np.empty(0, REGION)
+
+
+class Chosen(NamedTuple):
+    """Regions, and a bool for each."""
+
+    regions: Regions
+    chosen: Array
+
+    def mask(self) -> Array:
+        return self.regions.mask(self.chosen)
+
+
+class Decisions:
+    """Serves one scale. Frames are popped in the order in which they were pushed."""
+
+    def __init__(self, criteria: Criteria, pixels: int, least_area: float) -> None:
+        self._tracker, self._least_area = Tracker(criteria, pixels), least_area
+        self._waiting: dict[int, tuple[Candidates, list[int]]] = {}
+        self._accepted: dict[int, int] = {}
+        """The last frame in which each track was an object."""
+        self._pushed = self._popped = 0
+        self.latest: Chosen | None = None
+        """The objects of the frame pushed last, as far as they are known by now."""
+
+    def push(self, candidates: Candidates | None, time: float) -> None:
+        tracks, accepted = self._tracker.link(candidates.features if candidates else _NONE, time)
+        self.latest = None
+        if candidates is not None:
+            self._accepted.update(dict.fromkeys(tracks[accepted].tolist(), self._pushed))
+            self._waiting[self._pushed] = candidates, tracks.tolist()
+            self.latest = _chosen(candidates, accepted)
+        self._pushed += 1
+
+    def pop(self) -> Chosen | None:
+        """The regions whose tracks were objects then, or have become objects since."""
+        number, self._popped = self._popped, self._popped + 1
+        if number % 64 == 0:
+            self._accepted = {key: last for key, last in self._accepted.items() if last >= number}
+        if number not in self._waiting:
+            return None
+        candidates, tracks = self._waiting.pop(number)
+        accepted = np.array([self._accepted.get(track, -1) >= number for track in tracks])
+        if self._least_area:
+            accepted &= candidates.features["area"] >= self._least_area * (1 - 1e-9)
+        return _chosen(candidates, accepted)
+
+
+def _chosen(candidates: Candidates, accepted: Array) -> Chosen | None:
+    if not np.count_nonzero(accepted):
+        return None
+    chosen = np.zeros(len(candidates.regions.peaks), bool)
+    chosen[candidates.indices] = accepted
+    return Chosen(candidates.regions, chosen)

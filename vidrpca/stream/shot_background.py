@@ -1,0 +1,54 @@
+"""One shot's background: learnt from frames ahead, and fitted to each frame as it is scored."""
+
+import operator
+from functools import partial
+
+from vidrpca.background.cache import BackgroundCache
+from vidrpca.background.lowrank.subspace_fit import SubspaceFit
+from vidrpca.background.scheduler import UpdateScheduler
+from vidrpca.core.frames import Array
+from vidrpca.core.runlog import RunLog
+from vidrpca.core.settings import Settings
+from vidrpca.detect.objects import Reference
+from vidrpca.detect.scoring import PixelScorer
+from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.stream.renderer import Background
+
+MAX_OUTLIER_RATIO = 0.5
+"""An unregistered frame whose fit has more outliers than this is given no objects."""
+
+
+class ShotBackground:
+    def __init__(
+        self,
+        frames: list[AnalysisFrame],
+        settings: Settings,
+        log: RunLog,
+        *,
+        full_size: bool,
+        earlier: Array | None,
+    ) -> None:
+        """Initialise from `frames`, and from an `earlier` background of this shot, if any."""
+        self.scheduler = UpdateScheduler(frames, settings, log, full_size, earlier)
+        self._sensitivity = settings.sensitivity
+        self._scorer: PixelScorer | None = None
+        self._fit: SubspaceFit = self.scheduler.model.subspace.fit(frames[0].samples, None)
+        self._cache = BackgroundCache(self.scheduler, self._fit)
+
+    @property
+    def picture(self) -> Array:
+        """The small background of the frame fitted last."""
+        return self._cache.picture
+
+    def fit(self, analysed: AnalysisFrame) -> tuple[Reference | None, Background]:
+        """The reference is None where the frame is too unlike the background to be compared."""
+        scheduler = self.scheduler
+        fit = scheduler.model.subspace.fit(analysed.samples, self._fit)
+        if not analysed.registered and fit.outlier_ratio > MAX_OUTLIER_RATIO:
+            return None, partial(self._cache.planes, analysed)
+        if not self._cache.is_valid_for(scheduler, fit):
+            self._cache = BackgroundCache(scheduler, fit)
+        self._fit, stats, scorer = fit, scheduler.model.stats(self.picture), self._scorer
+        if scorer is None or not all(map(operator.is_, stats, scorer.stats)):
+            scorer = self._scorer = PixelScorer(stats, self._sensitivity)
+        return Reference(scorer, self._cache.detail), partial(self._cache.planes, analysed)
