@@ -28,15 +28,15 @@ GHOST_THRESHOLDS = (3.0, 1.5)
 """The ghost test runs on differences above each of these, in tolerances: strong ones first."""
 NARROW = 3
 """The radius, at half size, below which the mode does not overrule the median."""
-NEIGHBOURHOOD, OBSERVED = 9, 0.4
-"""A frame shows a place if a square of this side agrees this well, as a share of the best frame."""
+NEIGHBOURHOOD = 9
+"""The side, at half size, of the square in which a frame must be clear to show its centre."""
+CLEAR = 0.55
+"""If no frame agrees with the scene better than this, all of them count, as in a plain median."""
 SURE = 0.4
 """The share of the frames that must agree for the mode to replace an earlier background."""
 
 
-def initial_background(
-    pictures: Sequence[Array], times: Sequence[float], earlier: Array | None
-) -> tuple[Array, Array]:
+def initial_background(pictures: Sequence[Array], earlier: Array | None) -> tuple[Array, Array]:
     """The (3, h, w) background, and where each picture shows it: bool (n, h, w).
 
     It is the median of the pictures that show each place. The mode says which those are, unless
@@ -48,8 +48,8 @@ def initial_background(
     tolerance = float(AGREEMENT * contrast(brightest) + NOISE_MARGIN * _noise(small))
     median = _median(small, np.ones((len(small), 1, 1), bool))
     support, likeness = _support(small, tolerance)
-    best = np.stack([local_mean(votes, 5) for votes in support + likeness]).argmax(axis=0)
-    mode = np.take_along_axis(small, best[None, None], axis=0)[0]
+    votes = np.stack([local_mean(frame, 5) for frame in support + likeness])
+    mode = np.take_along_axis(small, votes.argmax(axis=0)[None, None], axis=0)[0]
     differs = (distance(mode, median) > tolerance).view(np.uint8)
     scene = replaced(median, mode, dilate(erode(differs, NARROW), 3 * NARROW) > 0)
     if earlier is not None:
@@ -57,20 +57,21 @@ def initial_background(
         scene = replaced(
             scene, earlier, local_mean(support.max(axis=0), 5) < SURE * (len(small) - 1)
         )
-    order = np.argsort(times)
+    # A rival was seen twice. Sharp edges seldom agree, so agreement nearby will do.
+    rivals = [(s, dilate(seen, NARROW) > 0.4) for s, seen in zip(small, support, strict=True)]
+    if earlier is not None:
+        rivals.append((earlier, np.ones(median.shape[1:], bool)))
     for threshold in GHOST_THRESHOLDS:
-        shown = np.stack([local_mean(distance(small[i], scene), 3) < tolerance for i in order])
-        before, after = (np.logical_or.accumulate(way) for way in (shown, shown[::-1]))
-        # What was seen both before and after is no ghost: the rarer value came and went.
-        recurs = before & after[::-1]
-        rivals = [(small[i], (support[i] > 0.4) & ~recurs[k]) for k, i in enumerate(order)]
-        for rival, allowed in rivals if earlier is None else [*rivals, (earlier, True)]:
+        for rival, allowed in rivals:
             candidates = (distance(rival, scene) > threshold * tolerance) & allowed
             scene = replaced(scene, rival, ghost_test(rival, scene, candidates).ghosts)
-    observed = _observed(
-        small, scene, distance(scene, median) > tolerance, tolerance, brightest.shape
-    )
+    rare = distance(scene, median) > tolerance
+    observed = _observed(small, scene, rare, tolerance, brightest.shape)
     return _median(evened, observed), observed
+
+
+def _agreement(apart: Array, tolerance: float) -> Array:
+    return 1 / (1 + (apart / tolerance) ** 2)
 
 
 def _median(pictures: Sequence[Array] | Array, observed: Array) -> Array:
@@ -81,18 +82,17 @@ def _observed(
     small: Array, scene: Array, rare: Array, tolerance: float, shape: tuple[int, ...]
 ) -> Array:
     """Where each picture is clear all around. At `rare` pixels it must agree there too."""
-
-    def agreement(apart: Array) -> Array:
-        return 1 / (1 + (apart / tolerance) ** 2)
-
     votes = np.stack(
         [
-            local_mean(agreement(apart), NEIGHBOURHOOD)
-            * np.where(rare, agreement(local_mean(apart, 3)), 1)
+            local_mean(_agreement(apart, tolerance), NEIGHBOURHOOD)
+            * np.where(rare, _agreement(local_mean(apart, 3), tolerance), 1)
             for apart in (distance(picture, scene) for picture in small)
         ]
     )
-    leads = np.stack([resize(lead, shape) for lead in votes - OBSERVED * votes.max(axis=0)])
+    best = votes.max(axis=0)
+    wide = dilate(erode(rare.view(np.uint8), NARROW - 1), NARROW - 1) > 0
+    needed = np.where(wide, best / 2, 2 * (best - CLEAR))
+    leads = np.stack([resize(lead, shape) for lead in votes - needed])
     return leads >= np.minimum(leads.max(axis=0), 0)
 
 

@@ -13,7 +13,7 @@ from vidrpca.background.lowrank.subspace_fit import SubspaceFit
 from vidrpca.background.selection.changes import with_margin
 from vidrpca.background.selection.dynamic_texture import DynamicTexture
 from vidrpca.background.selection.ghosts import ghost_test
-from vidrpca.background.selection.illumination import TextureComparison, toned
+from vidrpca.background.selection.illumination import TextureComparison, inpainting
 from vidrpca.background.selection.static_foreground import StaticForegroundTimer
 from vidrpca.background.shadows import shadows_are_due
 from vidrpca.background.statistics import BackgroundStats, ResidualModel
@@ -180,7 +180,7 @@ class BackgroundModel:
                 covered | (tracked > 0),
             )
         self._covered = covered
-        self._columns.add(picture, toned(background, picture, covered), covered, time)
+        self._columns.add(picture, inpainting(background, picture, covered), covered, time)
         if not relit:
             self._residuals.update(picture, background, changed, shadows=shadows)
         return _Column(objects, background, relit, frame_difference)

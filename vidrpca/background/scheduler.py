@@ -33,7 +33,6 @@ class UpdateScheduler:
         self.downscaler = downscaler = frames[0].downscaler
         first_guess, observed = initial_background(
             [analysed.picture for analysed in frames],
-            [analysed.time for analysed in frames],
             earlier,
         )
         self.model = BackgroundModel(frames, first_guess, observed, settings, downscaler.scale)

@@ -18,7 +18,7 @@ from vidrpca.detect.tracks import Criteria
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.imaging.filters import dilate, resize
-from vidrpca.imaging.warps import warped
+from vidrpca.imaging.warps import displacement, warped
 
 REGION_CRITERIA = Criteria(
     strength=(0.9, 0.9), travel=(0.5, 1.5), novelty=(0.3, 0.92), staying_strength=1, camouflage=0
@@ -62,10 +62,17 @@ class Detector:
 
     def push(self, analysed: AnalysisFrame, reference: Reference | None) -> None:
         """With no `reference`, nothing is found."""
-        self._large.push(self._regions(analysed, reference) if reference else None, analysed.time)
+        regions = self._regions(analysed, reference) if reference else None
+        self._large.push(regions, analysed.time)
+        if regions is None:
+            analysed.drop_pictures()
         candidates = None
         if reference and (spots := self._spots(analysed, reference)):
             self._unwatch(spots.scores, analysed)
+            if analysed.pose is not None:  # the rim of a shaken view is seldom seen
+                rim = math.ceil((displacement(analysed.pose, self._shape) + 2) * self._zoom)
+                spots.scores[:rim] = spots.scores[-rim:] = -1
+                spots.scores[:, :rim] = spots.scores[:, -rim:] = -1
             large = self._large.latest
             objects = large.regions.bounds[large.chosen] if large else np.empty((0, 5), np.int64)
             candidates = spot_candidates(spots, self._zoom, objects)
@@ -100,7 +107,7 @@ class Detector:
 
     def _spots(self, analysed: AnalysisFrame, reference: Reference) -> Spots | None:
         background, scorer = reference.detail, reference.scorer
-        picture = analysed.detail.astype(np.float32)
+        picture = np.ascontiguousarray(analysed.detail)
         picture = warped(picture, analysed.pose, self._shape, back=False, beyond=background)
         level = float(scorer.floors) / analysed.downscaler.scale
         return self._spot_scorer.score(picture, background, level)

@@ -59,7 +59,7 @@ class Objects:
                 scale, small = downscaler.scale, self._reference.scorer.stats.background[0]
                 detail = self._moved(self._reference.detail)
                 if mask.shape == small.shape:
-                    residual = analysed.raw[0] - self._moved(small)
+                    residual = cv2.subtract(analysed.raw[0], self._moved(small))
                 else:
                     residual = cv2.addWeighted(
                         analysed.detail, scale, detail, -scale, 0, dtype=cv2.CV_32F

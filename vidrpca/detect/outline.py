@@ -30,24 +30,41 @@ def draw_enlarged(
     """Add a small mask, all of which lies in `boxes`, to the full-size mask `out`.
 
     Along an outline each of the frame's own pixels goes to the side whose luma `residual` it has.
-    `frame` is luma, and `background` is too, at any size and in the same units. `level` is one of
-    the residual's grey levels in those units.
+    `frame` is luma, and `background` is too, at its size or half of it, and in the same units.
+    `level` is one of the residual's grey levels in those units.
     """
     _draw(mask, np.array(boxes), residual, frame, background, np.float32(level), out)
 
 
 @inlined
-def _sample(plane: Array, y: Scalar, x: Scalar) -> Scalar:
-    """Bilinear, at a position whose pixel centres are at halves."""
-    y = min(max(y - _HALF, ZERO), np.float32(plane.shape[0] - 1))
-    x = min(max(x - _HALF, ZERO), np.float32(plane.shape[1] - 1))
-    top, left = np.uint32(y), np.uint32(x)
-    bottom = np.uint32(min(top + 1, plane.shape[0] - 1))
-    right = np.uint32(min(left + 1, plane.shape[1] - 1))
-    down, across = y - np.float32(top), x - np.float32(left)
-    upper = plane[top, left] + across * (plane[top, right] - plane[top, left])
-    lower = plane[bottom, left] + across * (plane[bottom, right] - plane[bottom, left])
-    return upper + down * (lower - upper)
+def _prior(mask: Array, box: Array) -> Array:
+    """The mask in a box and two pixels around it, a little smoothed, from -1 to 1."""
+    (height, width), prior = mask.shape, np.empty((box[3] + 4, box[2] + 4), np.float32)
+    for j in range(box[3] + 4):
+        y = min(max(box[1] + j - 2, 0), height - 1)
+        above, row, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, height - 1)]
+        for i in range(box[2] + 4):
+            x = min(max(box[0] + i - 2, 0), width - 1)
+            total = (
+                above[x] + below[x] + row[max(x - 1, 0)] + row[min(x + 1, width - 1)] + 5 * row[x]
+            )
+            prior[j, i] = np.float32(total) * np.float32(2 / (9 * 255)) - ONE
+    return prior
+
+
+@inlined
+def _sides(prior: Array, residual: Array, j: int, i: int, y: int, x: int) -> tuple[Scalar, Scalar]:
+    """The mean residual inside and outside the outline near (y, x), which is `prior[j, i]`."""
+    inner = outer = ZERO
+    inner_weight = outer_weight = np.float32(1e-6)
+    for v in range(-2, 3):
+        row = residual[min(max(y + v, 0), residual.shape[0] - 1)]
+        for u in range(abs(v) - 2, 3 - abs(v)):
+            side, value = prior[j + v, i + u], row[min(max(x + u, 0), len(row) - 1)]
+            within, without = max(side, ZERO) ** 4, min(side, ZERO) ** 4
+            inner, inner_weight = inner + within * value, inner_weight + within
+            outer, outer_weight = outer + without * value, outer_weight + without
+    return inner / inner_weight, outer / outer_weight
 
 
 @kernel
@@ -55,77 +72,51 @@ def _draw(
     mask: Array, boxes: Array, residual: Array, frame: Array, background: Array,
     level: Scalar, out: Array,
 ) -> None:  # fmt: skip
-    (height, width), (full_height, full_width) = mask.shape, out.shape
-    per_row, per_column = np.float32(1 / full_height), np.float32(1 / full_width)
-    for box in range(len(boxes)):
-        left, top, box_width, box_height = (
-            boxes[box, 0],
-            boxes[box, 1],
-            boxes[box, 2],
-            boxes[box, 3],
-        )
-        # The mask, smoothed, from -1 to 1, with a margin of two pixels.
-        prior = np.empty((box_height + 4, box_width + 4), np.float32)
-        for j in range(box_height + 4):
-            y = min(max(top + j - 2, 0), height - 1)
-            up, down = max(y - 1, 0), min(y + 1, height - 1)
-            for i in range(box_width + 4):
-                x = min(max(left + i - 2, 0), width - 1)
-                around = (
-                    mask[up, x]
-                    + mask[down, x]
-                    + mask[y, max(x - 1, 0)]
-                    + mask[y, min(x + 1, width - 1)]
-                )
-                prior[j, i] = np.float32(around + 5 * mask[y, x]) * np.float32(2 / (9 * 255)) - ONE
-        for j in range(box_height):
-            y = top + j
-            first_row, last_row = y * full_height // height, (y + 1) * full_height // height
-            for i in range(box_width):
-                x, own = left + i, prior[j + 2, i + 2]
-                if own < -0.99:
+    rows, columns = _starts(mask.shape[0], out.shape[0]), _starts(mask.shape[1], out.shape[1])
+    shift = np.uint64(background.shape[1] < out.shape[1])
+    last_row, last_column = np.uint64(background.shape[0] - 1), np.uint64(background.shape[1] - 1)
+    for box in boxes:
+        prior = _prior(mask, box)
+        for j in range(2, box[3] + 2):
+            y = box[1] + j - 2
+            for i in range(2, box[2] + 2):
+                x, own = box[0] + i - 2, prior[j, i]
+                if abs(own) > 0.99:
+                    for row in range(rows[y], rows[y + 1] if own > 0 else rows[y]):
+                        for column in range(columns[x], columns[x + 1]):
+                            out[row, column] = 255
                     continue
-                inner = outer = ZERO
-                inner_weight = outer_weight = np.float32(1e-6)
-                for v in range(5 if own < 0.99 else 0):
-                    for u in range(5):
-                        side = prior[j + v, i + u]
-                        weight = side**4 / np.float32(1 + (u - 2) ** 2 + (v - 2) ** 2)
-                        value = (
-                            weight
-                            * residual[
-                                min(max(y + v - 2, 0), height - 1),
-                                min(max(x + u - 2, 0), width - 1),
-                            ]
-                        )
-                        if side > 0:
-                            inner, inner_weight = inner + value, inner_weight + weight
-                        else:
-                            outer, outer_weight = outer + value, outer_weight + weight
-                inner, outer = inner / inner_weight, outer / outer_weight
+                inner, outer = _sides(prior, residual, j, i, y, x)
                 step, middle = inner - outer, level * _HALF * (inner + outer)
                 trust = step * step / (step * step + FAINT_OUTLINE**2)
                 slope = np.float32(4) * step / (step * step + ONE) / level
-                for row in range(first_row, last_row):
-                    down_share = (np.float32(row) + _HALF) * per_row
-                    for column in range(x * full_width // width, (x + 1) * full_width // width):
-                        vote = ONE
-                        if own < 0.99:
-                            share = (np.float32(column) + _HALF) * per_column
-                            then = _sample(
-                                background,
-                                down_share * np.float32(background.shape[0]),
-                                share * np.float32(background.shape[1]),
-                            )
-                            vote = slope * (np.float32(frame[row, column]) - then - middle)
-                            vote = trust * min(max(vote, -ONE), ONE)
-                            vote += _sample(
-                                prior,
-                                down_share * np.float32(height) - np.float32(top - 2),
-                                share * np.float32(width) - np.float32(left - 2),
-                            )
-                        if vote > 0:
-                            out[row, column] = 255
+                # The prior as a ramp across this small pixel, so that faint outlines are smooth.
+                high, wide = (
+                    np.float32(rows[y + 1] - rows[y]),
+                    np.float32(columns[x + 1] - columns[x]),
+                )
+                down = _HALF * (prior[j + 1, i] - prior[j - 1, i]) / high
+                across = _HALF * (prior[j, i + 1] - prior[j, i - 1]) / wide
+                corner = own - _HALF * (down * (high - ONE) + across * (wide - ONE))
+                for row in range(rows[y], rows[y + 1]):
+                    ramp, then = corner, background[min(row >> shift, last_row)]
+                    for column in range(columns[x], columns[x + 1]):
+                        vote = (
+                            np.float32(frame[row, column]) - then[min(column >> shift, last_column)]
+                        )
+                        vote = trust * min(max(slope * (vote - middle), -ONE), ONE)
+                        out[row, column] |= np.uint8(255 * (vote + ramp > 0))
+                        ramp += across
+                    corner += down
+
+
+@inlined
+def _starts(small: int, full: int) -> Array:
+    """The first full-size pixel of each small one, and the end."""
+    starts = np.empty(small + 1, np.uint64)
+    for i in range(small + 1):
+        starts[i] = (2 * i * full + small) // (2 * small)
+    return starts
 
 
 @kernel(nogil=False)

@@ -12,7 +12,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ONE, ZERO, float32s, kernel
-from vidrpca.imaging.filters import between_rows, dilate, local_mean, resize, widened
+from vidrpca.imaging.filters import between_rows, dilate, local_mean, widened
 from vidrpca.imaging.median import lower_quartile
 
 DEVIATIONS = 5.5
@@ -30,6 +30,7 @@ CALM = 0.5
 EXTENT = 1.0
 HALF = 1.9
 
+_BLOCK = 32
 _QUARTILE_TO_MEDIAN = 2.1  # of the size of a normal variable
 
 
@@ -42,14 +43,16 @@ class Spots(NamedTuple):
 
 
 class SpotScorer:
-    """Works on float32 luma at the size of the detail, in any units."""
+    """Works on luma at the size of the detail, in any units. Backgrounds are float32."""
 
     def __init__(self, shape: tuple[int, int], zoom: float, sensitivity: float) -> None:
         """`zoom` is that size over the analysis size."""
         self._step, self._sensitivity = max(min(round(GRID * zoom), *shape), 1), sensitivity
-        self._quartile, self._noise, self._slack, self._residual, self._scores = np.zeros(
+        self._quartile, self._noise, self._tolerance, self._residual, self._scores = np.zeros(
             (5, *shape), np.float32
         )
+        self._marked = np.zeros(shape[0], bool)
+        """The rows of the scores that are not all 0."""
         self._background: Array | None = None
         self._sway, self._level = np.zeros((1, 1), np.float32), 1.0
         self.updates = 0
@@ -58,22 +61,26 @@ class SpotScorer:
         """None if no score is positive. `level` is one grey level in the pictures' units."""
         if background is not self._background:
             self._background, self._level = background, level
-            _edge_slack(background, *float32s(FLOOR * level, JITTER), self._slack)
-        residual, start = self._residual, self._step // 2
-        _smooth_difference(picture, background, residual)
-        samples = residual[start :: self._step, start :: self._step]
+            _tolerances(
+                background,
+                self._noise,
+                *float32s(FLOOR * level, JITTER, DEVIATIONS),
+                self._tolerance,
+            )
+        samples = _sampled_residual(picture, background, self._step)
         broad = local_mean(cv2.medianBlur(samples, 5), 3)
-        spread = local_mean(cv2.medianBlur(np.abs(samples - broad), 5), 3)
-        self._broad, self._spread = widened(broad, residual), widened(spread, residual)
+        spread = local_mean(cv2.medianBlur(cv2.absdiff(samples, broad), 5), 3)
+        self._broad, self._spread = widened(broad, background), widened(spread, background)
         found = _score(
-            residual, self._broad, self._spread, self._noise, self._slack,
-            *float32s(DEVIATIONS, self._sensitivity * EXTENT, HALF), self._scores,
+            picture, background, self._broad, self._spread, self._tolerance,
+            *float32s(DEVIATIONS, self._sensitivity * EXTENT, HALF),
+            self._residual, self._scores, self._marked,
         )  # fmt: skip
         return Spots(self._scores, picture, background, self._sway) if found else None
 
     def sizes(self) -> Array:
         """Those of the last band-passed residual."""
-        return cv2.absdiff(self._residual, resize(self._broad, self._residual.shape))
+        return np.abs(self._residual)
 
     def start(self, sizes: Sequence[Array]) -> None:
         """Take the noise from these. An opening removes the trails of slow objects."""
@@ -93,6 +100,7 @@ class SpotScorer:
     def _publish(self) -> None:
         local_mean(self._quartile, 5, self._noise)
         self._noise *= _QUARTILE_TO_MEDIAN
+        self._background = None
         step = self._step // 2 + 1
         coarse = dilate(self._noise[::step, ::step], 1)
         sample = np.sort(coarse[::3, ::3], axis=None)
@@ -100,57 +108,84 @@ class SpotScorer:
         self._sway = np.clip(coarse / calm - 1, 0, 1)
 
 
-@kernel
-def _smooth_difference(picture: Array, background: Array, result: Array) -> None:
-    """By the 3 × 3 binomial filter."""
+@kernel(nogil=False)
+def _sampled_residual(picture: Array, background: Array, step: int) -> Array:
+    """At every `step`-th pixel, by the 3 × 3 binomial filter."""
     height, width = picture.shape
-    sums = np.empty(width + 2, np.float32)
-    for y in range(height):
-        up, down = max(y - 1, 0), min(y + 1, height - 1)
-        for x in range(width):
-            outer = picture[up, x] - background[up, x] + picture[down, x] - background[down, x]
-            sums[x + 1] = outer + np.float32(2) * (picture[y, x] - background[y, x])
-        sums[0], sums[-1] = sums[1], sums[-2]
-        for x in range(width):
-            result[y, x] = (sums[x] + sums[x + 1] + sums[x + 1] + sums[x + 2]) * np.float32(1 / 16)
+    samples = np.empty(((height + step // 2) // step, (width + step // 2) // step), np.float32)
+    for j in range(samples.shape[0]):
+        for i in range(samples.shape[1]):
+            total = ZERO
+            for v in range(-1, 2):
+                y = min(max(j * step + step // 2 + v, 0), height - 1)
+                for u in range(-1, 2):
+                    x = min(max(i * step + step // 2 + u, 0), width - 1)
+                    total += (2 - abs(u)) * (2 - abs(v)) * (picture[y, x] - background[y, x])
+            samples[j, i] = total / 16
+    return samples
 
 
 @kernel
-def _edge_slack(background: Array, floor: float, jitter: float, slack: Array) -> None:
+def _tolerances(
+    background: Array, noise: Array, floor: float, jitter: float, deviations: float, result: Array
+) -> None:
     height, width = background.shape
     for y in range(height):
         above, below = background[max(y - 1, 0)], background[min(y + 1, height - 1)]
-        row, target = background[y], slack[y]
+        row, own, target = background[y], noise[y], result[y]
         for x in range(width - 2):
             slope = abs(row[x + 2] - row[x]) + abs(below[x + 1] - above[x + 1])
-            target[x + 1] = floor + jitter * np.float32(0.5) * slope
+            slack = floor + jitter * np.float32(0.5) * slope
+            target[x + 1] = np.sqrt(slack * slack + (deviations * own[x + 1]) ** 2)
         target[0], target[-1] = max(target[1], floor), max(target[-2], floor)
 
 
 @kernel
 def _score(
-    residual: Array, broad: Array, spread: Array, noise: Array, slack: Array,
-    deviations: float, sensitivity: float, half: float, scores: Array,
+    picture: Array, background: Array, broad: Array, spread: Array, tolerance: Array,
+    deviations: float, sensitivity: float, half: float,
+    residual: Array, scores: Array, marked: Array,
 ) -> bool:  # fmt: skip
-    """Fill `scores`, and say whether any is positive."""
+    """Fill `residual` and the positive `scores`, and say whether there are any. Others are 0."""
     (height, width), found = residual.shape, False
-    for y in range(height):
-        upper, lower, share = between_rows(broad, y, height)
-        around, count = between_rows(spread, y, height)[0], np.int32(0)
-        for x in range(width):
-            size = abs(residual[y, x] - upper[x] - share * (lower[x] - upper[x]))
-            tolerance = (deviations * max(noise[y, x], around[x])) ** 2 + slack[y, x] ** 2
-            scores[y, x] = score = sensitivity * size / np.sqrt(tolerance) - ONE
-            count += np.int32(score > 0)
-        # Smoothing gave each spot a skirt. Its outline is where it falls to half its height.
-        for x in range(width if count else 0):
-            if scores[y, x] > 0:
-                level = upper[x] + share * (lower[x] - upper[x])
-                own, highest, found = residual[y, x] - level, ZERO, True
-                for row in range(max(y - 1, 0), min(y + 2, height)):
-                    for column in range(max(x - 1, 0), min(x + 2, width)):
-                        highest = max(highest, (residual[row, column] - level) * own)
-                scores[y, x] *= highest < half * own * own
+    sums = np.empty(width + 2, np.float32)
+    for ahead in range(height + 1):
+        if ahead < height:
+            up, down = max(ahead - 1, 0), min(ahead + 1, height - 1)
+            for x in range(width):
+                total = np.float32(picture[ahead, x]) - background[ahead, x]
+                total += total + np.float32(picture[up, x]) - background[up, x]
+                sums[x + 1] = total + np.float32(picture[down, x]) - background[down, x]
+            sums[0], sums[-1] = sums[1], sums[-2]
+            upper, lower, share = between_rows(broad, ahead, height)
+            for x in range(width):
+                smooth = (sums[x] + sums[x + 1] + sums[x + 1] + sums[x + 2]) * np.float32(1 / 16)
+                residual[ahead, x] = smooth - upper[x] - share * (lower[x] - upper[x])
+        if not ahead:
+            continue
+        y = ahead - 1
+        for x in range(width if marked[y] else 0):
+            scores[y, x] = 0
+        around, marked[y] = between_rows(spread, y, height)[0], False
+        for start in range(0, width, _BLOCK):
+            count = np.int32(0)
+            for k in range(np.uint64(start), np.uint64(min(start + _BLOCK, width))):
+                room = max(tolerance[y, k], deviations * around[k])
+                count += np.int32(sensitivity * abs(residual[y, k]) > room)
+            for i in range(start, min(start + _BLOCK, width) if count else start):
+                own = residual[y, i]
+                score = sensitivity * abs(own) / max(tolerance[y, i], deviations * around[i]) - ONE
+                if score > 0:
+                    # Smoothing gave each spot a skirt. Its outline is at half its height.
+                    highest = ZERO
+                    for row in range(max(y - 1, 0), min(y + 2, height)):
+                        for column in range(max(i - 1, 0), min(i + 2, width)):
+                            highest = max(highest, residual[row, column] * own)
+                    scores[y, i], marked[y], found = (
+                        score * (highest < half * own * own),
+                        True,
+                        True,
+                    )
     return found
 
 

@@ -35,10 +35,11 @@ def _ranked(planes: Sequence[Array] | Array, sides: Array, rank: int) -> Array:
     like: Array = planes[0]
     kind = np.finfo(like.dtype) if like.dtype.kind == "f" else np.iinfo(like.dtype)
     extremes = np.array([kind.max, kind.min], like.dtype)
-    result = np.empty(as_rows(like).shape, np.float32)
-    rows = (np.arange(len(like)) * 2 + 1) * sides.shape[1] // (2 * len(like))
+    result: Array = np.empty(as_rows(like).shape, np.float32)
+    _, small_height, small_width = list(sides.shape)
+    rows = (np.arange(len(like)) * 2 + 1) * small_height // (2 * len(like))
     width = len(like[0])
-    columns = (np.arange(width) * 2 + 1) * sides.shape[2] // (2 * width)
+    columns = (np.arange(width) * 2 + 1) * small_width // (2 * width)
     columns = columns.repeat(result.shape[1] // width)
     height = max(BAND_SAMPLES // result.shape[1], 1)
     for top in range(0, len(like), height):

@@ -126,8 +126,6 @@ class OnlineSeparator:
             self._scored.append((analysed.frame, background))
             if self._outliers is not None:
                 self._outliers.add(analysed, log)
-        if len(self._scored) > LONG_WAIT:
-            analysed.drop_pictures()
 
     def background(self) -> Planes:
         """That of the frame popped last."""

@@ -14,6 +14,7 @@ LEAST_TEXTURE = 0.035
 """Standard deviation of log luma in a patch."""
 KEPT, LOST = 0.75, 0.4
 """Correlations with the background above and below which a patch's texture is kept or lost."""
+FILL = 0.5
 UNEVEN = 0.3
 """The log gain by which a patch may differ from the light around it."""
 TONE_STEP = 16.0
@@ -40,8 +41,12 @@ class TextureComparison:
         )
         lit = kept > 1.5 * lost
         lit[0] = False
-        regions = lit.view(np.uint8).take(np.asarray(labels, np.int32))
-        return changed if cv2.countNonZero(regions) > WIDESPREAD * regions.size else regions
+        labels = np.asarray(labels, np.int32)
+        if cv2.countNonZero(lit.view(np.uint8).take(labels)) > WIDESPREAD * labels.size:
+            return changed
+        # A lesser darkening may be someone's shadow. If it is not, it will come to rest.
+        lit &= np.bincount(small[self._kept], self._log_gain[self._kept], count) > 0
+        return lit.view(np.uint8).take(labels)
 
     @cached_property
     def _light(self) -> Array:
@@ -102,7 +107,7 @@ def _filled(values: Array, known: Array) -> Array:
 
 
 @kernel
-def toned(background: Array, picture: Array, covered: Array) -> Array:
+def _toned(background: Array, picture: Array, covered: Array) -> Array:
     """The background, corrected where it is `covered` by the tone curve that the rest shows.
 
     A camera's exposure is no pure gain, so a pixel is best predicted by others of its brightness.
@@ -129,4 +134,16 @@ def toned(background: Array, picture: Array, covered: Array) -> Array:
                 for c in range(3):
                     low, high = sums[c, k], sums[c, k + 1]
                     result[c, y, x] += low + (place - k) * (high - low)
+    return result
+
+
+def inpainting(background: Array, picture: Array, covered: Array) -> Array:
+    """What to show where the picture is `covered`: the background, in the picture's own light."""
+    visible = ~resize(
+        covered.view(np.uint8), halved(covered.view(np.uint8)).shape, nearest=True
+    ).view(bool)
+    if visible.all() or not visible.any():
+        return background
+    result = _toned(background, picture, covered)
+    result[0] += resize(_filled(halved(picture[0] - background[0]), visible), picture.shape) * FILL
     return result
