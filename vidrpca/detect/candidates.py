@@ -27,6 +27,8 @@ STANDS_OUT = 10.0
 """The residual, in those deviations, from which a region is more than its place's sway."""
 HALO = 1.5
 """Around an object, faint spots within this many of its sizes are its shadow or reflection."""
+PART = 0.3
+"""An object with less than this share of a spot's area does not explain the spot."""
 MOST_SPOTS = 2000
 """In a frame; beyond this, only the strongest are tracked."""
 
@@ -60,7 +62,7 @@ def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | N
     regions = Regions.of(spots.scores, CLOSING)
     # An object near the least area is a region in one frame and a spot in the next.
     objects = objects[objects[:, 4] >= 3 * LEAST_AREA]
-    wanted = _apart(regions.bounds, regions.peaks, zoom, objects, HALO, 1.5)
+    wanted = _apart(regions.bounds, regions.peaks, zoom, objects, HALO)
     if not len(indices := (wanted & (regions.peaks >= SPOT_THRESHOLDS[0])).nonzero()[0]):
         return None
     if len(indices) > MOST_SPOTS:
@@ -77,7 +79,7 @@ def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | N
 def uncovered(spots: Regions, large: Regions, chosen: Array) -> Array:
     """For each spot, whether it is something else than one of the `chosen` large regions."""
     zoom = spots.shape[1] / large.shape[1]
-    return _apart(spots.bounds, spots.peaks, zoom, large.bounds[chosen], 0.0, 0.5)
+    return _apart(spots.bounds, spots.peaks, zoom, large.bounds[chosen], 0.0)
 
 
 @kernel(nogil=False)
@@ -122,9 +124,9 @@ def _describe_spots(
 
 @kernel(nogil=False)
 def _apart(
-    bounds: Array, peaks: Array, zoom: float, objects: Array, halo: float, ratio: float
+    bounds: Array, peaks: Array, zoom: float, objects: Array, halo: float
 ) -> Array:
-    """Whether each spot is clear of all `objects` that have `ratio` times its area or more."""
+    """Whether each spot is clear of all `objects` but those that are a small part of it."""
     apart = np.empty(len(peaks), np.bool_)
     for i in range(len(peaks)):
         apart[i] = True
@@ -133,5 +135,5 @@ def _apart(
             gap = max(box[0] - bounds[i, 2] / zoom, bounds[i, 0] / zoom - box[2])
             gap = max(gap, box[1] - bounds[i, 3] / zoom, bounds[i, 1] / zoom - box[3])
             reach = halo * np.sqrt(box[4]) / (1 + peaks[i])
-            apart[i] &= gap > reach or box[4] < ratio * bounds[i, 4] / zoom**2
+            apart[i] &= gap > reach or box[4] < PART * bounds[i, 4] / zoom**2
     return apart

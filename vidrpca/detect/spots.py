@@ -19,7 +19,7 @@ DEVIATIONS = 5.5
 """Median absolute residuals at which a pixel's score turns positive."""
 FLOOR = 2.5
 """Grey levels that it takes at least: a codec makes steps that no quiet stretch shows."""
-JITTER = 0.3
+JITTER = 0.45
 """Pixels by which an edge of the background may seem to move."""
 GRID = 8
 """Analysed pixels between the samples from which the surroundings are measured."""
@@ -27,8 +27,6 @@ HISTORY = 40
 """Updates over which the noise is remembered."""
 CALM = 0.5
 """Grey levels by which a place's noise may exceed the picture's, and it still be calm."""
-EXTENT = 1.0
-HALF = 1.9
 
 _BLOCK = 32
 _QUARTILE_TO_MEDIAN = 2.1  # of the size of a normal variable
@@ -73,7 +71,7 @@ class SpotScorer:
         self._broad, self._spread = widened(broad, background), widened(spread, background)
         found = _score(
             picture, background, self._broad, self._spread, self._tolerance,
-            *float32s(DEVIATIONS, self._sensitivity * EXTENT, HALF),
+            *float32s(DEVIATIONS, self._sensitivity),
             self._residual, self._scores, self._marked,
         )  # fmt: skip
         return Spots(self._scores, picture, background, self._sway) if found else None
@@ -143,7 +141,7 @@ def _tolerances(
 @kernel
 def _score(
     picture: Array, background: Array, broad: Array, spread: Array, tolerance: Array,
-    deviations: float, sensitivity: float, half: float,
+    deviations: float, sensitivity: float,
     residual: Array, scores: Array, marked: Array,
 ) -> bool:  # fmt: skip
     """Fill `residual` and the positive `scores`, and say whether there are any. Others are 0."""
@@ -182,7 +180,7 @@ def _score(
                         for column in range(max(i - 1, 0), min(i + 2, width)):
                             highest = max(highest, residual[row, column] * own)
                     scores[y, i], marked[y], found = (
-                        score * (highest < half * own * own),
+                        score * (highest < np.float32(2.1) * own * own),
                         True,
                         True,
                     )

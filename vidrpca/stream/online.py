@@ -197,6 +197,7 @@ class OnlineSeparator:
         assert self._model is not None
         if self._past is not None and self._past.wants(analysed):
             self._keep(analysed)
+            analysed.picture = analysed.completed(self._model.picture)
             if frames := self._past.add(analysed):
                 with log.timing("initialise"):
                     self._start_model(frames, self._model.picture, log)
