@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import av
 import cv2
 
 import vidrpca
@@ -38,7 +39,7 @@ STEADY = (
     "HumanBody2",
 )
 COPIES = {"original": Change(), "grey": GREY, "tripled": TRIPLED, **CHANGES}
-ROWS = ("clips", "live", "backgrounds", "copies", "tripled", "grey", "methods", "stages")
+ROWS = ("clips", "live", "harder", "backgrounds", "copies", "tripled", "grey", "methods", "stages")
 
 
 def file_score(
@@ -54,7 +55,9 @@ def file_score(
 
 
 def live_score(clip: Path) -> float:
-    subtractor, tally = vidrpca.Subtractor(), Tally()
+    with av.open(str(clip)) as container:
+        fps = float(container.streams.video[0].average_rate)
+    subtractor, tally = vidrpca.Subtractor(fps), Tally()
     for truth, frame in zip(Change().truth(clip), decoded(clip), strict=True):
         tally.add(truth, subtractor.apply(frame))
     return tally.f
@@ -72,6 +75,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
     args = parser.parse_args(argv)
     clips = sorted(args.data.glob("labelled/*.mp4"))[: 1 if args.quick else None]
+    harder = sorted(args.data.glob("harder/*.mp4"))[: 1 if args.quick else None]
     score = partial(file_score, work=args.work)
     with ProcessPoolExecutor(initializer=cv2.setNumThreads, initargs=(1,)) as pool:
 
@@ -85,7 +89,7 @@ def main(argv: list[str]) -> None:
 
         if {"clips", "tripled"} & set(args.rows):
             plain = scores("F of each clip", score)
-            at_least("Mean F", 100 * mean(plain.values()), 92, "%")
+            at_least("Mean F", 100 * mean(plain.values()), 93, "%")
             lead = min(plain[name] - BEST_PEER[name] for name in plain.keys() & BEST_PEER)
             at_least("Least lead over a clip's best peer", 100 * lead, -2, " points")
         if "tripled" in args.rows:
@@ -94,7 +98,20 @@ def main(argv: list[str]) -> None:
             at_most("  lost against the clips as they are", 100 * loss, 2, " points")
         if "live" in args.rows:
             at_least(
-                "  mean", 100 * mean(scores("F through Subtractor", live_score).values()), 80, "%"
+                "  mean", 100 * mean(scores("F through Subtractor", live_score).values()), 89, "%"
+            )
+        if "harder" in args.rows:
+            at_least(
+                "  mean",
+                100 * mean(scores("F on the harder clips", score, harder).values()),
+                78,
+                "%",
+            )
+            at_least(
+                "  mean",
+                100 * mean(scores("Through Subtractor", live_score, harder).values()),
+                65,
+                "%",
             )
         if "backgrounds" in args.rows:
             steady = [clip for clip in clips if clip.stem in STEADY]
@@ -108,7 +125,7 @@ def main(argv: list[str]) -> None:
         for method in ("stable-pcp", "pcp", "outlier-pursuit") if "methods" in args.rows else ():
             scores(f"F with {method}", partial(score, method=method))
         for stage in WITHOUT if "stages" in args.rows else ():
-            scores(f"F without {stage}", partial(score, without=stage))
+            scores(f"F without {stage}", partial(score, without=stage), clips + harder)
 
 
 if __name__ == "__main__":

@@ -189,11 +189,11 @@ def start_up(bench: Bench) -> None:
 
 
 def psnr(bench: Bench) -> None:
-    for name in HD:
+    for name in "240p", *HD:
         bench.ours(name)
         clip = bench.clip(name)
         background, foreground = _psnr(clip, *bench.outputs("ours", clip))
-        at_least(f"RGB PSNR of the background, {name}", background, 38, " dB")
+        at_least(f"RGB PSNR of the background, {name}", background, 42, " dB")
         at_least(f"RGB PSNR of the foreground inside the mask, {name}", foreground, 35, " dB")
 
 

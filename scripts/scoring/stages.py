@@ -9,6 +9,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import WindowRecord
+from vidrpca.detect.tracks import Criteria
 
 
 def _constant_basis(_: Any, matrix: Array, __: Array, first: int) -> tuple[Array, WindowRecord]:
@@ -28,5 +29,9 @@ WITHOUT = {
     "the ghost test": _replacing("background.selection.ghosts.CLEAR_GAIN", 0.0),
     "registration": _replacing("camera.registration.PatchTracker.usable", False),
     "the shadow model": _replacing("background.shadows._shadow_depth", lambda _: 0.0),
+    "the finer scale": _replacing("detect.detector.spot_candidates", lambda *_: None),
+    "the tests of travel and novelty": _replacing(
+        "detect.detector.REGION_CRITERIA", Criteria((0, 0), (0, 0), (0, 0), 0, 0)
+    ),
     "edge-aware smoothing": _replacing("detect.scoring.edge_aware_smooth", lambda *_: None),
 }

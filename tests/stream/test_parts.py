@@ -16,15 +16,24 @@ from vidrpca.camera.registration import PatchTracker
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Box, Frame, Layout, Split
 from vidrpca.core.settings import Settings
+from vidrpca.detect.detector import SPOT_CRITERIA
 from vidrpca.detect.events import Event, EventFinder
 from vidrpca.detect.outline import LEAST_COVER, trimmed
+from vidrpca.detect.tracks import REGION, Tracker
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.imaging.filters import distance, halved_picture
-from vidrpca.imaging.labelling import LARGEST_HOLE, solid_regions
+from vidrpca.imaging.labelling import LARGEST_HOLE, Regions
+from vidrpca.imaging.median import lower_quartile, observed_median
 
 RGB = Layout("rgb", (0,), 255)
 seeds = st.integers(0, 2**16)
+
+
+def every_region(score):
+    regions = Regions.of(score)
+    every = np.ones(len(regions.peaks), bool)
+    return regions.mask(every), regions.boxes(every)
 
 
 def analysed(picture):
@@ -81,7 +90,7 @@ def test_small_holes_are_filled_and_large_ones_kept_with_their_islands():
     score[5:95, 5:95] = 1
     score[10:16, 10:16] = score[30:80, 30:80] = 0
     score[50:60, 50:60] = 1
-    mask, boxes = solid_regions(score, 1, lambda *_: True)
+    mask, boxes = every_region(score)
     assert (mask[13, 13], mask[40, 40], mask[55, 55], mask[2, 2]) == (255, 0, 255, 0)
     assert sorted(boxes) == [Box(5, 5, 90, 90), Box(50, 50, 10, 10)]
 
@@ -120,8 +129,8 @@ def test_regions_agree_with_opencv_and_scipy(seed, height, width):
         if np.count_nonzero(gaps == gap) <= LARGEST_HOLE * score.size:
             expected |= ndimage.binary_fill_holes(gaps == gap, square)[1:-1, 1:-1]
     count, labels, stats, _ = cv2.connectedComponentsWithStats(expected.view("u1"))
-    seen = []
-    mask, _ = solid_regions(score, 0, lambda *region: not seen.append(region))
+    (mask, boxes), regions = every_region(score), Regions.of(score)
+    seen = zip(boxes, regions.bounds[:, 4], regions.peaks, strict=True)
     assert np.array_equal(mask, 255 * expected)
     assert sorted(seen) == sorted(
         (Box(*stats[i, :4]), stats[i, 4], max(score[labels == i].max(), 0)) for i in range(1, count)
@@ -131,7 +140,7 @@ def test_regions_agree_with_opencv_and_scipy(seed, height, width):
 @given(seeds, st.integers(3, 50), st.integers(3, 50))
 @settings(max_examples=30)
 def test_only_faint_pixels_of_a_rim_are_trimmed(seed, height, width):
-    mask, boxes = solid_regions(blobs(seed, height, width), 0, lambda *_: True)
+    mask, boxes = every_region(blobs(seed, height, width))
     picture, background = (
         np.random.default_rng(seed).integers(0, 99, (2, 3, height, width)).astype("f")
     )
@@ -219,3 +228,37 @@ def test_an_event_does_not_reach_across_a_break_in_the_recording():
     for index, time in enumerate([0, 0.5, 1, 3600, 3600.5]):
         finder.add(Split(Frame((), RGB, index, time), (Box(0, 0, 1, 1),)))
     assert [(event.start, event.end) for event in finder.finish()] == [(0, 1.5), (3600, 3601)]
+
+
+@given(seeds, st.integers(1, 12), st.integers(1, 9), st.sampled_from(["u1", "u2", "f4"]))
+@settings(max_examples=40)
+def test_quantiles_over_time_agree_with_numpy(seed, count, side, dtype):
+    random = np.random.default_rng(seed)
+    planes = random.uniform(0, 256, (count, 2 * side, 2 * side, 3)).astype(dtype)
+    observed = random.uniform(size=(count, side, side)) < 0.5
+    observed[random.integers(count)] = True
+    seen = np.where(observed.repeat(2, 1).repeat(2, 2)[..., None], planes, np.nan)
+    low, high = (np.nanquantile(seen, 0.5, axis=0, method=way) for way in ("lower", "higher"))
+    median = observed_median(list(planes), observed)
+    assert ((median == low) | (median == high)).all()
+    assert np.array_equal(
+        lower_quartile(list(planes)), np.quantile(planes, 0.25, 0, method="lower")
+    )
+
+
+@given(seeds, st.floats(0, 2 * np.pi), st.floats(0.5, 5))
+@settings(max_examples=15)
+def test_a_straight_track_is_an_object_and_the_rain_around_it_is_not(seed, angle, speed):
+    random, tracker = np.random.default_rng(seed), Tracker(SPOT_CRITERIA, 320 * 240)
+    accepted = []
+    for frame in range(24):
+        corners = random.integers(0, (320, 240), (41, 2))
+        corners[0] = np.round((160, 120) + speed * frame * np.array([np.cos(angle), np.sin(angle)]))
+        regions = np.zeros(41, REGION)
+        regions["box"] = np.hstack([corners, corners + 3])
+        regions["area"], regions["strength"], regions["novelty"] = 9, 2, 1
+        far = np.abs(corners - corners[0]).max(axis=1) > 15
+        objects = tracker.link(regions, frame / 25)[1]
+        assert not objects[far].any()
+        accepted.append(objects[0])
+    assert sum(accepted) >= 8

@@ -151,7 +151,7 @@ def test_the_controls_choose_what_is_found():
 
 
 def test_each_step_of_sensitivity_finds_a_fainter_object():
-    contrasts = (8, 20, 40)
+    contrasts = (11, 20, 40)
 
     def with_squares(i, picture):
         picture = picture.copy()

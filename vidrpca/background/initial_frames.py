@@ -62,12 +62,16 @@ def select_initial_frames(
 class PastFrames:
     """With no future to sample, a young model is initialised again whenever its age doubles."""
 
-    def __init__(self, first: AnalysisFrame, fps: float) -> None:
-        self._start, self._due = first.time, stretch_for(FIRST_RENEWAL, fps / 4)
-        self._last = stretch_for(LAST_RENEWAL, fps / 4)
-        self._frames = [first]
+    def __init__(self, frames: Sequence[AnalysisFrame], fps: float) -> None:
+        """`frames` are those of the first initialisation, in order."""
+        self._frames, self._start = list(frames), frames[0].time
+        # At a low rate the ages stretch, so that the first renewal has a few frames.
+        self._due, self._last = (stretch_for(age, fps / 4) for age in (FIRST_RENEWAL, LAST_RENEWAL))
+        while self._due <= frames[-1].time - self._start:
+            self._due *= 2
 
     def wants(self, analysed: AnalysisFrame) -> bool:
+        """Whether the frame is to be added, and so must stay as it is."""
         spaced = analysed.time - self._frames[-1].time >= self._due / PAST_FRAMES
         return self._due <= self._last and spaced
 

@@ -32,15 +32,15 @@ NEIGHBOURHOOD = 9
 """The side, at half size, of the square in which a frame must be clear to show its centre."""
 CLEAR = 0.55
 """If no frame agrees with the scene better than this, all of them count, as in a plain median."""
-SURE = 0.4
-"""The share of the frames that must agree for the mode to replace an earlier background."""
+SEEN = 0.15
+"""An earlier background is kept where this share of the frames show it."""
 
 
 def initial_background(pictures: Sequence[Array], earlier: Array | None) -> tuple[Array, Array]:
     """The (3, h, w) background, and where each picture shows it: bool (n, h, w).
 
     It is the median of the pictures that show each place. The mode says which those are, unless
-    the ghost test prefers a rarer value, or that of an `earlier` background.
+    the ghost test prefers a rarer value, or an `earlier` background has often been seen there.
     """
     brightest = max(pictures, key=lambda picture: float(np.median(picture[0, ::4, ::4])))
     evened = [TextureComparison(p, brightest).relit(p, undo=True) for p in pictures]
@@ -54,19 +54,19 @@ def initial_background(pictures: Sequence[Array], earlier: Array | None) -> tupl
     scene = replaced(median, mode, dilate(erode(differs, NARROW), 3 * NARROW) > 0)
     if earlier is not None:
         earlier = halved_picture(earlier)
-        scene = replaced(
-            scene, earlier, local_mean(support.max(axis=0), 5) < SURE * (len(small) - 1)
-        )
+        seen = np.mean([local_mean(distance(s, earlier), 5) < tolerance for s in small], axis=0)
+        scene = replaced(scene, earlier, dilate(seen, 1) >= SEEN)
     # A rival was seen twice. Sharp edges seldom agree, so agreement nearby will do.
     rivals = [(s, dilate(seen, NARROW) > 0.4) for s, seen in zip(small, support, strict=True)]
-    if earlier is not None:
-        rivals.append((earlier, np.ones(median.shape[1:], bool)))
+    commonest = scene
     for threshold in GHOST_THRESHOLDS:
         for rival, allowed in rivals:
             candidates = (distance(rival, scene) > threshold * tolerance) & allowed
             scene = replaced(scene, rival, ghost_test(rival, scene, candidates).ghosts)
     rare = distance(scene, median) > tolerance
-    observed = _observed(small, scene, rare, tolerance, brightest.shape)
+    certain = dilate(erode(rare.view(np.uint8), NARROW - 1), NARROW - 1) > 0
+    certain |= distance(scene, commonest) > tolerance
+    observed = _observed(small, scene, rare, certain, tolerance, brightest.shape)
     return _median(evened, observed), observed
 
 
@@ -79,9 +79,17 @@ def _median(pictures: Sequence[Array] | Array, observed: Array) -> Array:
 
 
 def _observed(
-    small: Array, scene: Array, rare: Array, tolerance: float, shape: tuple[int, ...]
+    small: Array,
+    scene: Array,
+    rare: Array,
+    certain: Array,
+    tolerance: float,
+    shape: tuple[int, ...],
 ) -> Array:
-    """Where each picture is clear all around. At `rare` pixels it must agree there too."""
+    """Where each picture is clear all around. At `rare` pixels it must agree there too.
+
+    Unless the scene is `certain`, all pictures count where none is clear.
+    """
     votes = np.stack(
         [
             local_mean(_agreement(apart, tolerance), NEIGHBOURHOOD)
@@ -90,8 +98,7 @@ def _observed(
         ]
     )
     best = votes.max(axis=0)
-    wide = dilate(erode(rare.view(np.uint8), NARROW - 1), NARROW - 1) > 0
-    needed = np.where(wide, best / 2, 2 * (best - CLEAR))
+    needed = np.where(certain, best / 2, 2 * (best - CLEAR))
     leads = np.stack([resize(lead, shape) for lead in votes - needed])
     return leads >= np.minimum(leads.max(axis=0), 0)
 

@@ -17,13 +17,15 @@ X264_PARAMS = (
     "qp=26:ipratio=2:chroma-qp-offset=-4:psy=0:force-cfr=1"
     ":cabac=1:deblock=1:8x8dct=1:partitions=i8x8,i4x4:trellis=1"
 )
-"""One setting serves all outputs, and the speed baseline is given the same three values.
+"""For all outputs. The speed baseline is given the same three values.
 
 The constant quantiser overrides the CRF. Rate control would analyse every frame once more, and then
 spend its bits on polishing a background that does not change. `force-cfr` keeps timestamps as
 they are, and stops x264 from holding each frame back to learn its length. The tools that are
 switched back on cost time only in blocks that change, and so only on objects.
 """
+X264_STILL = "qp=16"
+"""The background changes seldom, so a finer quantiser costs it little."""
 STANDARD_PRESET = "veryfast"
 
 
@@ -85,9 +87,10 @@ class Quality:
     def is_tuned(self) -> bool:
         return self.crf is None and self.preset is None
 
-    def x264_options(self) -> dict[str, str]:
+    def x264_options(self, *, still: bool) -> dict[str, str]:
         crf = f"{self.crf or X264_CRF:g}"
         if self.is_tuned:
-            return {"preset": X264_PRESET, "crf": crf, "x264-params": X264_PARAMS}
+            params = X264_PARAMS + still * f":{X264_STILL}"  # the last value of a name counts
+            return {"preset": X264_PRESET, "crf": crf, "x264-params": params}
         # A longer look ahead would have to be flushed after Ctrl-C, for many seconds.
         return {"preset": self.preset or STANDARD_PRESET, "crf": crf, "rc-lookahead": "8"}

@@ -123,9 +123,7 @@ def _describe_spots(
 
 
 @kernel(nogil=False)
-def _apart(
-    bounds: Array, peaks: Array, zoom: float, objects: Array, halo: float
-) -> Array:
+def _apart(bounds: Array, peaks: Array, zoom: float, objects: Array, halo: float) -> Array:
     """Whether each spot is clear of all `objects` but those that are a small part of it."""
     apart = np.empty(len(peaks), np.bool_)
     for i in range(len(peaks)):

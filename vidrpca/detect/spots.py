@@ -29,6 +29,7 @@ CALM = 0.5
 """Grey levels by which a place's noise may exceed the picture's, and it still be calm."""
 
 _BLOCK = 32
+_SKIRT = np.float32(1.7)  # a smoothed pixel is twice as high as its neighbours
 _QUARTILE_TO_MEDIAN = 2.1  # of the size of a normal variable
 
 
@@ -180,7 +181,7 @@ def _score(
                         for column in range(max(i - 1, 0), min(i + 2, width)):
                             highest = max(highest, residual[row, column] * own)
                     scores[y, i], marked[y], found = (
-                        score * (highest < np.float32(2.1) * own * own),
+                        score * (highest < _SKIRT * own * own),
                         True,
                         True,
                     )

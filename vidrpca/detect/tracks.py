@@ -44,7 +44,7 @@ LINK_COST = 2.0
 """Taken from each link's ratio, since even in rain some region is the nearest."""
 LEAST_MOVES = 3
 """A codec's blemish hops at a key frame. Travel takes this many steps."""
-STAY = 0.7
+STAY = 0.5
 """Seconds for which a slight region must last if it does not travel."""
 MEMORY = 2.0
 """Seconds in which a doubtful track's travel is forgotten."""

@@ -58,8 +58,11 @@ class Downscaler:
         self.frame_shape: tuple[int, int] = first.planes[0].shape[:2]
         self.shape = height, width = analysis_shape(*self.frame_shape)
         half = self.frame_shape[0] // 2, self.frame_shape[1] // 2
-        self.detail_shape = half if half[0] >= height and half[1] >= width else self.frame_shape
+        self._halves = half[0] >= height and half[1] >= width
+        self.detail_shape = half if self._halves else self.frame_shape
         """The size at which small objects are looked for. Averaging loses none: noise falls too."""
+        if min(self.frame_shape) < 2:
+            self.detail_shape = self.shape
         self.rows = sampled_rows(height, width)
         self.origins = list(self.layout.black)
         self.range: ValueRange | None = None
@@ -88,7 +91,7 @@ class Downscaler:
 
     def first_step(self, plane: Array) -> Array:
         """The first plane at the size of the detail: halved, unless that is below the analysis."""
-        return plane if self.detail_shape == self.frame_shape else halved(plane)
+        return halved(plane) if self._halves else plane
 
     def detail(self, plane: Array) -> Array:
         """The luma of a `first_step`, in the source's own units."""

@@ -85,7 +85,8 @@ class SinkMaker:
             rgb = PictureFormat(format.width, format.height, "rgb")
             return partial(_objects, format), replace(track, format=rgb)
         if kind == "background" and track.quality.is_tuned and not self._job.settings.exact:
-            track = replace(track, threads=1)  # lets the writer repeat a picture for nothing
+            # One thread lets the writer repeat a picture for nothing.
+            track = replace(track, threads=1, still=True)
         return attrgetter(kind), track
 
     @cached_property

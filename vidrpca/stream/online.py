@@ -168,10 +168,10 @@ class OnlineSeparator:
             *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.registered),
         ]
         self._shot, self._shot_start, self._updated = first.shot, first.time, 1
-        self._past = None if future else PastFrames(first, self._fps)
-        if self._past is not None:
-            self._keep(first)
-        self._start_model(select_initial_frames(held, future), None, log)
+        frames = select_initial_frames(held, future)
+        self._past = None if future else PastFrames(frames, self._fps)
+        self._keep(first)
+        self._start_model(frames, None, log)
 
     def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
         full_size = self._renderer.draws_background

@@ -24,6 +24,7 @@ from tests.support.scenes.effects import (
     Zoom,
 )
 from tests.support.scenes.encode import write_video
+from tests.support.scenes.hardships import Headlights, PlainWall, Specks
 from tests.support.scenes.scene import Scene, Shot
 from tests.support.scenes.schedules import passers_by, two_hours
 
@@ -35,13 +36,16 @@ __all__ = [
     "Cut",
     "Dusk",
     "Effect",
+    "Headlights",
     "Infrared",
     "Lamps",
     "Pan",
+    "PlainWall",
     "Rain",
     "Scene",
     "Shake",
     "Shot",
+    "Specks",
     "Walker",
     "Wind",
     "Zoom",

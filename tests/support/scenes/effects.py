@@ -34,6 +34,9 @@ class Effect:
         """Applied to the picture alone."""
         return picture
 
+    def mark(self, mask: Array, time: float) -> None:
+        """Add to the true mask any objects that `overlay` draws."""
+
 
 @dataclass(frozen=True)
 class Lamps(Effect):

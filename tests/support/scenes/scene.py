@@ -86,6 +86,7 @@ class Scene:
         for effect in self.effects:
             picture = effect.overlay(effect.expose(picture, time), time)
             background = effect.expose(background, time)
+            effect.mark(mask, time)
         return Shot(time, self._sensed(picture, index), background, mask, parked)
 
     def pictures(self) -> Iterator[Array]:

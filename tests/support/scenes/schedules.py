@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.support.scenes.actors import Actor, Car, Walker
-from tests.support.scenes.effects import Clock, Dusk
+from tests.support.scenes.effects import Clock, Dusk, Rain, Wind
 from tests.support.scenes.scene import Scene
 
 MINUTE = 60
@@ -29,7 +29,7 @@ def passers_by(start: float, end: float, every: float = 4.0, seed: int = 0) -> l
 
 
 def two_hours(size: tuple[int, int] = (320, 180), fps: float = 5, seed: int = 0) -> Scene:
-    """An evening with dusk, a burnt-in clock, a car that parks and people who stand for a minute.
+    """Wind, rain, dusk, a burnt-in clock, a car that parks and people who stand for a minute.
 
     Nothing moves for an hour in all: in minutes 15 to 35, 55 to 75 and 90 to 110.
     """
@@ -38,5 +38,5 @@ def two_hours(size: tuple[int, int] = (320, 180), fps: float = 5, seed: int = 0)
     for stretch, (start, end) in enumerate(busy):
         actors += passers_by(start * MINUTE + 10, end * MINUTE - 10, 40, len(busy) * seed + stretch)
         actors.append(Walker((start + 3) * MINUTE, at=0.3, stay=MINUTE, look=stretch))
-    effects = [Dusk(45 * MINUTE, 100 * MINUTE), Clock()]
+    effects = [Wind(), Rain(), Dusk(45 * MINUTE, 100 * MINUTE), Clock()]
     return Scene(size, fps, 120 * MINUTE, actors, effects, seed=seed)

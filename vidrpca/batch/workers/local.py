@@ -13,7 +13,7 @@ from vidrpca.stream.footprint import exact_footprint
 POLL_SECONDS = 0.1
 PROBED = 8
 PROCESS_BYTES = 400e6
-BYTES_A_PIXEL = 450
+BYTES_A_PIXEL = 500
 """A job's peak memory is about `PROCESS_BYTES` and this much for each pixel of a frame."""
 SAMPLES_A_PIXEL = 3
 

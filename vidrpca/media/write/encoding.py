@@ -195,7 +195,9 @@ def _longest_gap(muxer: str, time_base: Fraction) -> int:
 def _options(codec: str, track: Track) -> dict[str, Any]:
     quality = track.quality
     if codec == "libx264":
-        return quality.x264_options() | ({"tune": "zerolatency"} if track.streaming else {})
+        return quality.x264_options(still=track.still) | (
+            {"tune": "zerolatency"} if track.streaming else {}
+        )
     if codec == "libvpx-vp9":
         speed = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}
         return speed | {"crf": str(round(quality.crf or X264_CRF)), "b": "0"}

@@ -30,6 +30,8 @@ class Track:
     """Unrounded planes are differences between pictures, with black at 0."""
     lossless: bool = False
     """Asks for no loss, where the kind of file offers it."""
+    still: bool = False
+    """The picture seldom changes, and is looked at for long."""
     streaming: bool = False
     """The file must be playable at any moment."""
     rebased: bool = False
