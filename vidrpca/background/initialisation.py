@@ -32,12 +32,14 @@ NEIGHBOURHOOD = 9
 """The side, at half size, of the square in which a frame must be clear to show its centre."""
 CLEAR = 0.55
 """If no frame agrees with the scene better than this, all of them count, as in a plain median."""
-SEEN = 0.15
+SEEN = 0.2
 """An earlier background is kept where this share of the frames show it."""
 
 
 def initial_background(pictures: Sequence[Array], earlier: Array | None) -> tuple[Array, Array]:
     """The (3, h, w) background, and where each picture shows it: bool (n, h, w).
+
+    The pictures are in order of time, forwards or backwards.
 
     It is the median of the pictures that show each place. The mode says which those are, unless
     the ghost test prefers a rarer value, or an `earlier` background has often been seen there.
@@ -52,22 +54,30 @@ def initial_background(pictures: Sequence[Array], earlier: Array | None) -> tupl
     mode = np.take_along_axis(small, votes.argmax(axis=0)[None, None], axis=0)[0]
     differs = (distance(mode, median) > tolerance).view(np.uint8)
     scene = replaced(median, mode, dilate(erode(differs, NARROW), 3 * NARROW) > 0)
+    settled = np.zeros(median.shape[1:], bool)
     if earlier is not None:
         earlier = halved_picture(earlier)
-        seen = np.mean([local_mean(distance(s, earlier), 5) < tolerance for s in small], axis=0)
-        scene = replaced(scene, earlier, dilate(seen, 1) >= SEEN)
-    # A rival was seen twice. Sharp edges seldom agree, so agreement nearby will do.
-    rivals = [(s, dilate(seen, NARROW) > 0.4) for s, seen in zip(small, support, strict=True)]
+        settled = dilate(_showing(small, earlier, tolerance).mean(axis=0), 1) >= SEEN
+        scene = replaced(scene, earlier, settled)
     commonest = scene
     for threshold in GHOST_THRESHOLDS:
-        for rival, allowed in rivals:
-            candidates = (distance(rival, scene) > threshold * tolerance) & allowed
+        shown = _showing(small, scene, tolerance)
+        before, after = (np.logical_or.accumulate(way) for way in (shown, shown[::-1]))
+        # What was seen both before and after is no ghost: the rarer value came and went.
+        for rival, votes, recurs in zip(small, support, before & after[::-1], strict=True):
+            # A rival must have been seen twice. Sharp edges seldom agree, so nearby will do.
+            candidates = (dilate(votes, NARROW) > 0.4) & ~recurs & ~settled
+            candidates &= distance(rival, scene) > threshold * tolerance
             scene = replaced(scene, rival, ghost_test(rival, scene, candidates).ghosts)
     rare = distance(scene, median) > tolerance
     certain = dilate(erode(rare.view(np.uint8), NARROW - 1), NARROW - 1) > 0
     certain |= distance(scene, commonest) > tolerance
     observed = _observed(small, scene, rare, certain, tolerance, brightest.shape)
     return _median(evened, observed), observed
+
+
+def _showing(small: Array, scene: Array, tolerance: float) -> Array:
+    return np.stack([local_mean(distance(picture, scene), 3) < tolerance for picture in small])
 
 
 def _agreement(apart: Array, tolerance: float) -> Array:

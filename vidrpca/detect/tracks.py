@@ -72,18 +72,18 @@ class Tracker:
     def __init__(self, criteria: Criteria, pixels: int) -> None:
         self._criteria, self._pixels = np.hstack(criteria), pixels
         self._tracks = np.empty(0, _TRACK)
-        self._next_id, self._births, self._time = 0, 0.0, 0.0
+        self._next_id, self._strays, self._time = 0, 0.0, 0.0
 
     def link(self, regions: Array, time: float) -> tuple[Array, Array]:
         """Each REGION's track, or -1, and whether that track is now an object."""
         old, elapsed, self._time = self._tracks, max(time - self._time, 0.0), time
         if not len(regions) and not len(old):
             return np.empty(0, np.int64), np.empty(0, bool)
-        new, clutter = np.zeros(len(regions) + len(old), _TRACK), (self._births + 1) / self._pixels
-        births = _advance(old, regions, *_match(old, regions), new, time, clutter, self._next_id)
+        new, clutter = np.zeros(len(regions) + len(old), _TRACK), (self._strays + 1) / self._pixels
+        strays = _advance(old, regions, *_match(old, regions), new, time, clutter, self._next_id)
         found = _judge(new, regions, time, elapsed, self._criteria)
         self._next_id += len(regions)
-        self._births = max(births, 0.8 * self._births + 0.2 * births)
+        self._strays = max(strays, 0.8 * self._strays + 0.2 * strays)
         self._tracks = new.compress(new["frames"])
         return found[0], found[1] > 0
 
@@ -134,11 +134,11 @@ def _advance(
     old: Array, regions: Array, parents: Array, heirs: Array, new: Array,
     time: float, clutter: float, next_id: int,
 ) -> int:  # fmt: skip
-    """Fill `new` with a track for each region, and then the unseen ones. Count the young tracks.
+    """Fill `new` with a track for each region, and then the unseen ones. Count the stray regions.
 
     `clutter` is the density of regions that belong to nothing, in each analysed pixel.
     """
-    births = 0
+    strays = 0
     for i in range(len(regions)):
         region, j = regions[i], parents[i]
         error = _error(old[j], region.box) if j >= 0 else 0.0
@@ -147,14 +147,14 @@ def _advance(
             new[i] = old[j]
             track = new[i]
             track.id = track.id if heirs[j] == i else next_id + i
-            births += track.frames == 1
             _extend(track, region, error, clutter)
+            strays += track.support < SUPPORT / 2
         elif region.strength >= 1:
             track = new[i]
             track.id, track.born, track.proven = next_id + i, time, _NEVER
             for side in range(4):
                 track.anchor[side] = region.box[side]
-            births += 1
+            strays += 1
         else:
             continue
         track.frames, track.missed, track.area = track.frames + 1, 0, region.area
@@ -167,16 +167,21 @@ def _advance(
         if heirs[j] < 0 and old[j].missed < min(old[j].frames - 1, LONGEST_GAP):
             new[len(regions) + j] = old[j]
             new[len(regions) + j].missed += 1
-    return births
+    return strays
 
 
 @inlined
 def _extend(track: Scalar, region: Scalar, error: float, clutter: float) -> None:
     """Weigh one link, and update the track's speed and travel by it."""
     box, growth = region.box, abs(np.log(region.area / track.area))
-    chance = clutter * np.pi * (error + 0.7) ** 2  # sides are whole pixels, so no error is 0
+    # How many stray regions would have fitted as well. Sides are whole pixels, so no error is 0.
+    chance = clutter * (track.missed + 1)
+    for axis in range(2):
+        resized = box[axis + 2] - box[axis] - track.box[axis + 2] + track.box[axis]
+        chance *= np.sqrt(np.pi) * (error + 0.7) + abs(resized)
     track.support += -np.log(chance) - LINK_COST * (1 + growth)
-    track.support = min(max(track.support, 0.0), 2 * SUPPORT)
+    # Little is saved up, or a track that has lasted could wander off through the rain.
+    track.support = min(max(track.support, 0.0), SUPPORT + LINK_COST)
     for axis in range(2 if growth < STEADY_GROWTH else 0):
         step = box[axis] + box[axis + 2] - track.box[axis] - track.box[axis + 2]
         if step:  # a doubled frame says nothing of speed

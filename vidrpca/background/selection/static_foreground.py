@@ -38,7 +38,7 @@ class StaticForegroundTimer:
         """Pixels that have been static for `absorb` seconds."""
         # A parked object's edges may have come a little later than its middle.
         parked = _with_margin(resting & (self._covered_for > absorb), 6)
-        return parked & (self._covered_for > 0.8 * absorb)
+        return _with_margin(parked & (self._covered_for > 0.8 * absorb), 3)
 
     def left_by_light(self, resting: Array) -> Array:
         """Regions that changed with the illumination, and have been static as a whole since."""
