@@ -21,7 +21,10 @@ class NoiseModel:
     def __init__(
         self, residuals: Sequence[Array], picture: Array, observed: Array | None = None
     ) -> None:
-        """A first estimate from residuals, on any grid, that objects may cover most of the time."""
+        """A first estimate from residuals, on any grid, that objects may cover most of the time.
+
+        `observed` is where each is known to be background.
+        """
         shape = picture.shape
         guess = np.reshape(
             [_spatial_noise(picture[0]), _spatial_noise(picture[1]) + _spatial_noise(picture[2])],

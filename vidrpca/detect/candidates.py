@@ -14,7 +14,8 @@ from vidrpca.imaging.labelling import CLOSING, Regions
 
 SEED_THRESHOLDS = (0.56, 0.8)
 """The scores that some pixel of a region must reach to carry a track on, and to start one."""
-SPOT_THRESHOLDS = (0.0, 0.4)
+SPOT_SEED_THRESHOLD = 0.3
+"""The same for a spot. Any spot may carry a track on."""
 LEAST_AREA = 14
 """Analysed pixels. Smaller regions are left to the finer scale."""
 THINNEST, SUPPORT_A_PIXEL = 2.8, 8.0
@@ -63,7 +64,7 @@ def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | N
     # An object near the least area is a region in one frame and a spot in the next.
     objects = objects[objects[:, 4] >= 3 * LEAST_AREA]
     wanted = _apart(regions.bounds, regions.peaks, zoom, objects, HALO)
-    if not len(indices := (wanted & (regions.peaks >= SPOT_THRESHOLDS[0])).nonzero()[0]):
+    if not len(indices := wanted.nonzero()[0]):
         return None
     if len(indices) > MOST_SPOTS:
         indices = indices[np.argsort(-regions.peaks[indices], kind="stable")[:MOST_SPOTS]]
@@ -71,7 +72,7 @@ def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | N
     novelties = novelty(regions, indices, spots.picture[None], spots.background[None])
     _describe_spots(
         regions.bounds, regions.peaks, novelties, indices, regions.shape, zoom, spots.sway,
-        SPOT_THRESHOLDS[1], features,
+        features,
     )  # fmt: skip
     return Candidates(regions, indices, features)
 
@@ -110,13 +111,16 @@ def _describe_regions(
 @kernel(nogil=False)
 def _describe_spots(
     bounds: Array, peaks: Array, novelties: Array, indices: Array, shape: tuple[int, int],
-    zoom: float, sway: Array, seed: float, features: Array,
+    zoom: float, sway: Array, features: Array,
 ) -> None:  # fmt: skip
     for k in range(len(indices)):
         i, spot = indices[k], features[k]
         for j in range(4):
             spot.box[j] = bounds[i, j] / zoom
-        spot.area, spot.strength = bounds[i, 4] / zoom**2, (peaks[i] + 1) / (seed + 1)
+        spot.area, spot.strength = (
+            bounds[i, 4] / zoom**2,
+            (peaks[i] + 1) / (SPOT_SEED_THRESHOLD + 1),
+        )
         y = (bounds[i, 1] + bounds[i, 3] - 1) * sway.shape[0] // (2 * shape[0])
         x = (bounds[i, 0] + bounds[i, 2] - 1) * sway.shape[1] // (2 * shape[1])
         spot.novelty, spot.sway, spot.support = novelties[0, i], sway[y, x], 0.0

@@ -30,18 +30,30 @@ class Decisions:
         self._waiting: dict[int, tuple[Candidates, list[int]]] = {}
         self._accepted: dict[int, int] = {}
         """The last frame in which each track was an object."""
+        self._novelty = criteria.novelty[0]
+        self._last: tuple[Candidates | None, Array] = None, np.empty(0, bool)
         self._pushed = self._popped = 0
         self.latest: Chosen | None = None
         """The objects of the frame pushed last, as far as they are known by now."""
 
     def push(self, candidates: Candidates | None, time: float) -> None:
         tracks, accepted = self._tracker.link(candidates.features if candidates else _NONE, time)
-        self.latest = None
+        self.latest, self._last = None, (candidates, accepted)
         if candidates is not None:
             self._accepted.update(dict.fromkeys(tracks[accepted].tolist(), self._pushed))
             self._waiting[self._pushed] = candidates, tracks.tolist()
             self.latest = _chosen(candidates, accepted)
         self._pushed += 1
+
+    def novel(self) -> Chosen | None:
+        """Those of `latest` that could prove themselves at rest, and so are kept from the model.
+
+        Were every object kept from it, a drifting cloud that had passed for one would remain one.
+        """
+        candidates, accepted = self._last
+        return candidates and _chosen(
+            candidates, accepted & (candidates.features["novelty"] >= self._novelty)
+        )
 
     def pop(self) -> Chosen | None:
         """The regions whose tracks were objects then, or have become objects since."""

@@ -82,7 +82,9 @@ class Detector:
         if reference and (
             self._spot_scorer.updates < LEARN_EVERY or not self._pushed % LEARN_EVERY
         ):
-            self._spot_scorer.learn(_around(self._detail_shape, self._large, self._small))
+            self._spot_scorer.learn(
+                _around(self._detail_shape, self._large.latest, self._small.novel())
+            )
 
     def pop(self) -> Objects:
         """Those of the oldest frame."""
@@ -93,7 +95,7 @@ class Detector:
 
     def small_objects(self) -> Array | None:
         """Where the frame pushed last has them, with a margin: uint8 at the analysis size."""
-        return _around(self._shape, self._small) if self._small.latest else None
+        return _around(self._shape, novel) if (novel := self._small.novel()) else None
 
     def _regions(self, analysed: AnalysisFrame, reference: Reference) -> Candidates | None:
         stats = reference.scorer.stats
@@ -118,12 +120,11 @@ class Detector:
             scores[where > 0] = -1
 
 
-def _around(shape: tuple[int, int], *scales: Decisions) -> Array:
-    """The latest objects with a margin, at any size."""
+def _around(shape: tuple[int, int], *scales: Chosen | None) -> Array:
+    """The objects with a margin, at any size."""
     region = np.zeros(shape, np.uint8)
-    for scale in scales:
-        if scale.latest:
-            region |= resize(dilate(scale.latest.mask(), 3), shape)
+    for objects in filter(None, scales):
+        region |= resize(dilate(objects.mask(), 3), shape)
     return region
 
 

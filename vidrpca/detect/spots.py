@@ -12,7 +12,8 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ONE, ZERO, float32s, kernel
-from vidrpca.imaging.filters import between_rows, dilate, local_mean, widened
+from vidrpca.detect.surroundings import level_and_spread
+from vidrpca.imaging.filters import between_rows, dilate, local_mean
 from vidrpca.imaging.median import lower_quartile
 
 DEVIATIONS = 5.5
@@ -25,7 +26,7 @@ GRID = 8
 """Analysed pixels between the samples from which the surroundings are measured."""
 HISTORY = 40
 """Updates over which the noise is remembered."""
-CALM = 0.5
+CALM = 0.4
 """Grey levels by which a place's noise may exceed the picture's, and it still be calm."""
 
 _BLOCK = 32
@@ -66,10 +67,7 @@ class SpotScorer:
                 *float32s(FLOOR * level, JITTER, DEVIATIONS),
                 self._tolerance,
             )
-        samples = _sampled_residual(picture, background, self._step)
-        broad = local_mean(cv2.medianBlur(samples, 5), 3)
-        spread = local_mean(cv2.medianBlur(cv2.absdiff(samples, broad), 5), 3)
-        self._broad, self._spread = widened(broad, background), widened(spread, background)
+        self._broad, self._spread = level_and_spread(picture, background, self._step)
         found = _score(
             picture, background, self._broad, self._spread, self._tolerance,
             *float32s(DEVIATIONS, self._sensitivity),
@@ -108,23 +106,6 @@ class SpotScorer:
 
 
 @kernel(nogil=False)
-def _sampled_residual(picture: Array, background: Array, step: int) -> Array:
-    """At every `step`-th pixel, by the 3 × 3 binomial filter."""
-    height, width = picture.shape
-    samples = np.empty(((height + step // 2) // step, (width + step // 2) // step), np.float32)
-    for j in range(samples.shape[0]):
-        for i in range(samples.shape[1]):
-            total = ZERO
-            for v in range(-1, 2):
-                y = min(max(j * step + step // 2 + v, 0), height - 1)
-                for u in range(-1, 2):
-                    x = min(max(i * step + step // 2 + u, 0), width - 1)
-                    total += (2 - abs(u)) * (2 - abs(v)) * (picture[y, x] - background[y, x])
-            samples[j, i] = total / 16
-    return samples
-
-
-@kernel
 def _tolerances(
     background: Array, noise: Array, floor: float, jitter: float, deviations: float, result: Array
 ) -> None:

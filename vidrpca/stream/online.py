@@ -23,8 +23,8 @@ from vidrpca.stream.shot_background import ShotBackground
 SampleAhead = Callable[[float, float, int], list[Frame]]
 
 SHORTEST_SAMPLE_SECONDS = 10.0
-SCORED_SHARE = 0.8
-"""Scored frames that wait, as a share of those that wait to be scored."""
+SCORED_SHARE = 1.2
+"""Scored frames that wait for their tracks, for each frame that waits to be scored."""
 LONG_WAIT = 8
 """Frames, after which a held picture has left the processor's caches."""
 OUT_OF_RANGE_FRAMES = 20

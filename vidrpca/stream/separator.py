@@ -11,7 +11,7 @@ from vidrpca.stream.online import OnlineSeparator, SampleAhead
 from vidrpca.stream.renderer import Renderer
 
 LOOK_AHEAD = 4.5
-"""Seconds for which a file's frames are held, so that cuts and new lighting are known in time."""
+"""Seconds for which a file's frames are held, so that cuts, light and tracks are known in time."""
 LOOK_AHEAD_FRAMES = (12, 112)
 LOOK_AHEAD_BYTES = 1 << 30
 

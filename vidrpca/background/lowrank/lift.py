@@ -7,7 +7,7 @@ from vidrpca.core.jit import kernel
 
 BLOCK = 1024
 """Pixels at a time, so that all columns of a block stay in the cache between sweeps."""
-HUBER_DELTAS = (1e9, 12.0, 6.0, 3.0, 1.5)
+HUBER_DELTAS = (1e9, 10.0, 4.0, 1.5)
 """For each sweep, the residual in grey levels at which the loss turns from quadratic to linear.
 
 The first sweep is least squares. The last is near a median, in which faint objects leave no trace.

@@ -15,6 +15,7 @@ LEAST_TEXTURE = 0.035
 KEPT, LOST = 0.75, 0.4
 """Correlations with the background above and below which a patch's texture is kept or lost."""
 FILL = 0.5
+"""The share of the residual around an object that is spread behind it; some is its shadow."""
 UNEVEN = 0.3
 """The log gain by which a patch may differ from the light around it."""
 TONE_STEP = 16.0
@@ -139,9 +140,7 @@ def _toned(background: Array, picture: Array, covered: Array) -> Array:
 
 def inpainting(background: Array, picture: Array, covered: Array) -> Array:
     """What to show where the picture is `covered`: the background, in the picture's own light."""
-    visible = ~resize(
-        covered.view(np.uint8), halved(covered.view(np.uint8)).shape, nearest=True
-    ).view(bool)
+    visible = halved(covered.view(np.uint8)) == 0
     if visible.all() or not visible.any():
         return background
     result = _toned(background, picture, covered)
