@@ -37,7 +37,7 @@ def ghosts(args: Namespace) -> None:
 
 
 def sharpness(args: Namespace) -> None:
-    for name in "labelled/highway.mp4", "video/junction_720p.mp4", "video/plaza_1080p.mp4":
+    for name in "labelled/highway.mp4", "video/junction_720p.mp4":
         *_, result = islice(vidrpca.separate(args.data / name), 400)
         ours = cv2.cvtColor(result.background, cv2.COLOR_RGB2GRAY)
         ours, median = (

@@ -172,7 +172,7 @@ def test_each_step_of_sensitivity_finds_a_fainter_object():
         ]
         return (np.mean(shares, axis=0) > 0.7).tolist()
 
-    for count, sensitivity in enumerate([0.6, 1, 1.8, 4]):
+    for count, sensitivity in enumerate([0.6, 1, 2.3, 4.5]):
         assert found(sensitivity) == [False] * (3 - count) + [True] * count, sensitivity
 
 

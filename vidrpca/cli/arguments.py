@@ -90,7 +90,7 @@ def add_object_options(parser: argparse.ArgumentParser) -> None:
         "--min-area",
         type=non_negative,
         metavar="PIXELS",
-        help="ignore smaller objects (default: scales with the picture)",
+        help="ignore smaller objects (default: no least size)",
     )
     add(
         "--absorb",

@@ -42,7 +42,7 @@ class Settings:
     sensitivity: float = 1.0
     """Above 1 finds fainter objects; below 1 raises fewer false alarms."""
     min_area: float | None = None
-    """The smallest object, in pixels of the frame; None scales it with the picture."""
+    """The smallest object, in pixels of the frame; None sets no least size."""
     absorb: float | None = None
     """Seconds after which a parked object joins the background; None depends on the frame rate."""
     roi: Any = None
