@@ -13,7 +13,7 @@ import numpy as np
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ONE, ZERO, float32s, kernel
 from vidrpca.detect.surroundings import level_and_spread
-from vidrpca.imaging.filters import between_rows, dilate, local_mean
+from vidrpca.imaging.filters import between_rows, dilate, local_mean, resize
 from vidrpca.imaging.median import lower_quartile
 
 DEVIATIONS = 5.5
@@ -76,14 +76,14 @@ class SpotScorer:
         return Spots(self._scores, picture, background, self._sway) if found else None
 
     def sizes(self) -> Array:
-        """Those of the last band-passed residual."""
-        return np.abs(self._residual)
+        """Those of the last band-passed residual, at every second pixel: it is smooth."""
+        return np.abs(self._residual[::2, ::2])
 
     def start(self, sizes: Sequence[Array]) -> None:
         """Take the noise from these. An opening removes the trails of slow objects."""
-        square = np.ones((4 * self._step + 1,) * 2, np.uint8)
-        noise = local_mean(lower_quartile(sizes), 5)
-        cv2.morphologyEx(noise, cv2.MORPH_OPEN, square, self._quartile)
+        square = np.ones((2 * self._step + 1,) * 2, np.uint8)
+        noise = cv2.morphologyEx(local_mean(lower_quartile(sizes), 3), cv2.MORPH_OPEN, square)
+        self._quartile = resize(noise, self._residual.shape)
         self.updates = len(sizes)
         self._publish()
 
@@ -91,7 +91,7 @@ class SpotScorer:
         """Move the noise towards the last residual's, but where the uint8 `ignored` is set."""
         self.updates += 1
         rate = np.float32(1 / min(self.updates, HISTORY))
-        _follow_quartile(self.sizes(), self._spread, ignored, rate, self._quartile)
+        _follow_quartile(self._residual, self._spread, ignored, rate, self._quartile)
         self._publish()
 
     def _publish(self) -> None:
@@ -171,11 +171,11 @@ def _score(
 
 @kernel
 def _follow_quartile(
-    sizes: Array, spread: Array, ignored: Array, rate: float, noise: Array
+    residual: Array, spread: Array, ignored: Array, rate: float, noise: Array
 ) -> None:
     """Steps down are three times as long as steps up, which balances at the lower quartile."""
-    for y in range(len(sizes)):
-        around = between_rows(spread, y, len(sizes))[0]
-        for x in range(sizes.shape[1]):
+    for y in range(len(residual)):
+        around = between_rows(spread, y, len(residual))[0]
+        for x in range(residual.shape[1]):
             step = rate * np.float32(ignored[y, x] == 0) * max(noise[y, x], around[x])
-            noise[y, x] += min(max(sizes[y, x] - noise[y, x], -step), step / np.float32(3))
+            noise[y, x] += min(max(abs(residual[y, x]) - noise[y, x], -step), step / np.float32(3))
