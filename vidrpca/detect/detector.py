@@ -21,7 +21,7 @@ from vidrpca.imaging.filters import dilate, resize
 from vidrpca.imaging.warps import displacement, warped
 
 REGION_CRITERIA = Criteria(
-    strength=(0.9, 0.9), travel=(0.6, 2.0), novelty=(0.3, 0.94), staying_strength=1, camouflage=0
+    strength=(0.9, 0.9), travel=(0.6, 2.0), novelty=(0.4, 0.94), staying_strength=1, camouflage=0
 )
 SPOT_CRITERIA = Criteria(
     strength=(0.9, 2.4), travel=(0.26, 2.0), novelty=(0.5, 0.9), staying_strength=2.5, camouflage=3

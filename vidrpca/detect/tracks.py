@@ -38,7 +38,7 @@ SLACK = 3.0
 """Analysed pixels added to a region's size, wherever a distance is measured in sizes."""
 STEADY_GROWTH = 0.7
 """The change of log area beyond which a region has split or merged, and not moved."""
-SUPPORT = 25.0
+SUPPORT = 28.0
 """The log likelihood ratio against chance links at which a track counts as lasting."""
 LINK_COST = 2.0
 """Taken from each link's ratio, since even in rain some region is the nearest."""
