@@ -12,7 +12,7 @@ import numpy as np
 
 import vidrpca
 from scripts.benchmarks.common.figures import at_least, at_most, show
-from scripts.benchmarks.common.inputs import cached, decoded, section_parser
+from scripts.benchmarks.common.inputs import cached, decoded, run_rows
 from tests.support.scenes import Lamps, Scene, passers_by, two_hours
 from tests.support.scores import Tally, grey_frames
 from vidrpca.background.lowrank.basis import GAP
@@ -117,15 +117,8 @@ def long_run(args: Namespace) -> None:
     show("  idle hours", f"{idle_hours:.2f}")
 
 
-ROWS = {row.__name__: row for row in (lamps, warm_starts, denoising, long_run)}
-
-
 def main(argv: list[str]) -> None:
-    parser = section_parser(__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    args = parser.parse_args(argv)
-    for row in args.rows:
-        ROWS[row](args)
+    run_rows(__doc__, (lamps, warm_starts, denoising, long_run), argv)
 
 
 if __name__ == "__main__":

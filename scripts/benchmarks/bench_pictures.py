@@ -9,7 +9,7 @@ import numpy as np
 
 import vidrpca
 from scripts.benchmarks.common.figures import at_least, at_most, show
-from scripts.benchmarks.common.inputs import cached, decoded, section_parser
+from scripts.benchmarks.common.inputs import cached, decoded, run_rows
 from scripts.benchmarks.common.measure import VIDRPCA, run
 from tests.support.scenes import Scene
 from tests.support.scores import WRONG_BY, ghost_share, grey_frames, outline_share, temporal_median
@@ -73,15 +73,8 @@ def outlines(args: Namespace) -> None:
     at_least("Rendered 1080p: outline within 2 pixels of the true one", 100 * share, 90, "%")
 
 
-ROWS = {row.__name__: row for row in (ghosts, sharpness, live_start, glare, outlines)}
-
-
 def main(argv: list[str]) -> None:
-    parser = section_parser(__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    args = parser.parse_args(argv)
-    for row in args.rows:
-        ROWS[row](args)
+    run_rows(__doc__, (ghosts, sharpness, live_start, glare, outlines), argv)
 
 
 if __name__ == "__main__":

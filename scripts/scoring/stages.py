@@ -33,5 +33,5 @@ WITHOUT = {
     "the tests of travel and novelty": _replacing(
         "detect.detector.REGION_CRITERIA", Criteria((0, 0), (0, 0), (0, 0), 0, 0)
     ),
-    "edge-aware smoothing": _replacing("detect.scoring.edge_aware_smooth", lambda *_: None),
+    "edge-aware smoothing": _replacing("detect.scores.scoring.edge_aware_smooth", lambda *_: None),
 }

@@ -8,7 +8,7 @@ from vidrpca.background.statistics import BackgroundStats
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
 from vidrpca.detect.novelty import novelty
-from vidrpca.detect.spots import Spots
+from vidrpca.detect.scores.spots import Spots
 from vidrpca.detect.tracks import REGION
 from vidrpca.imaging.labelling import CLOSING, Regions
 

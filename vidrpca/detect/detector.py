@@ -13,7 +13,7 @@ from vidrpca.core.settings import Settings
 from vidrpca.detect.candidates import Candidates, region_candidates, spot_candidates, uncovered
 from vidrpca.detect.decisions import Chosen, Decisions
 from vidrpca.detect.objects import Objects, Reference
-from vidrpca.detect.spots import Spots, SpotScorer
+from vidrpca.detect.scores.spots import Spots, SpotScorer
 from vidrpca.detect.tracks import Criteria
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler

@@ -8,7 +8,7 @@ import numpy as np
 from vidrpca.core.frames import Array, Box
 from vidrpca.detect.decisions import Chosen
 from vidrpca.detect.outline import draw_enlarged, trimmed
-from vidrpca.detect.scoring import PixelScorer
+from vidrpca.detect.scores.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.boxes import scaled_box
 from vidrpca.imaging.labelling import Regions

@@ -13,7 +13,7 @@ from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.detect.detector import Detector
 from vidrpca.detect.objects import Reference
-from vidrpca.detect.scoring import PixelScorer
+from vidrpca.detect.scores.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.stream.renderer import Renderer, frame_as_background

@@ -10,7 +10,7 @@ from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.detect.objects import Reference
-from vidrpca.detect.scoring import PixelScorer
+from vidrpca.detect.scores.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.stream.renderer import Background
 

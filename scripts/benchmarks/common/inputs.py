@@ -1,9 +1,10 @@
 """Makes inputs once, and keeps them in a work folder."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import av
 
@@ -76,3 +77,12 @@ def frame_count(video: Path) -> int:
 def decoded(video: Path, pixel_format: str = "bgr24") -> list[Array]:
     with av.open(str(video)) as container:
         return [frame.to_ndarray(format=pixel_format) for frame in container.decode(video=0)]
+
+
+def run_rows(doc: str | None, rows: Sequence[Callable[[Any], None]], argv: list[str]) -> None:
+    """Run a section whose rows each take its parsed arguments; `--rows` chooses among them."""
+    named, parser = {row.__name__: row for row in rows}, section_parser(doc)
+    parser.add_argument("--rows", nargs="+", choices=named, default=list(named))
+    args = parser.parse_args(argv)
+    for name in args.rows:
+        named[name](args)

@@ -4,7 +4,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import NEXT, Scalar, float32s, inlined, kernel
-from vidrpca.detect.tiles import TILE
+from vidrpca.detect.scores.tiles import TILE
 
 STEP_FLOOR, STEP_DEVIATIONS = float32s(4.0, 1.6)
 """The step between neighbours, in grey levels and deviations, at which their weight halves."""

@@ -7,10 +7,10 @@ import numpy as np
 from vidrpca.background.statistics import BackgroundStats
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import NEXT, ONE, ZERO, Scalar, float32s, inlined, kernel
-from vidrpca.detect.glare import NIGHT, with_glare
-from vidrpca.detect.smoothing import STEP_FLOOR, edge_aware_smooth
-from vidrpca.detect.tiles import changed_tiles, runs_around
-from vidrpca.detect.tolerances import COLOUR_SHARE, colour_tolerance, luma_tolerance
+from vidrpca.detect.scores.glare import NIGHT, with_glare
+from vidrpca.detect.scores.smoothing import STEP_FLOOR, edge_aware_smooth
+from vidrpca.detect.scores.tiles import changed_tiles, runs_around
+from vidrpca.detect.scores.tolerances import COLOUR_SHARE, colour_tolerance, luma_tolerance
 from vidrpca.imaging.filters import DARK, contrast, halved_picture, local_means
 
 EDGE_FLOOR, EDGE_SHARE, EDGE_DEVIATIONS = float32s(27.0, 0.5, 5.0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import Scalar, kernel
-from vidrpca.detect.tolerances import colour_tolerance, luma_tolerance
+from vidrpca.detect.scores.tolerances import colour_tolerance, luma_tolerance
 
 TILE = 8
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ONE, ZERO, float32s, kernel
-from vidrpca.detect.surroundings import level_and_spread
+from vidrpca.detect.scores.surroundings import level_and_spread
 from vidrpca.imaging.filters import between_rows, dilate, local_mean, resize
 from vidrpca.imaging.median import lower_quartile
 

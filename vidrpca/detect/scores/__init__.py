@@ -1,0 +1,1 @@
+"""Each pixel's score against the background: for regions, and for spots."""
