@@ -53,9 +53,10 @@ class StaticForegroundTimer:
 
 def _mostly(covered: Array, where: Array) -> Array:
     """The connected regions of `covered` in nine tenths of which `where` is set."""
-    count, labels = cv2.connectedComponents(covered.view(np.uint8))
+    count, found = cv2.connectedComponents(covered.view(np.uint8))
+    labels = np.asarray(found, np.int32)
     inside, areas = (np.bincount(labels[part], minlength=count) for part in (where, covered))
-    return (inside > 0.9 * areas)[np.asarray(labels, np.int32)]
+    return (inside > 0.9 * areas)[labels]
 
 
 def _with_margin(region: Array, margin: int) -> Array:
