@@ -12,6 +12,7 @@ from tests.support.scenes import Car, Scene
 from vidrpca.background.lowrank.lift import lift
 from vidrpca.background.lowrank.subspace_fit import robust_fit
 from vidrpca.background.selection.ghosts import ghost_test
+from vidrpca.background.selection.static_foreground import StaticForegroundTimer
 from vidrpca.camera.registration import PatchTracker
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Box, Frame, Layout, Split
@@ -262,3 +263,15 @@ def test_a_straight_track_is_an_object_and_the_rain_around_it_is_not(seed, angle
         assert not objects[far].any()
         accepted.append(objects[0])
     assert sum(accepted) >= 8
+
+
+@pytest.mark.parametrize("fidgets", [False, True])
+def test_only_what_is_still_as_a_whole_once_the_light_has_settled_was_left_by_it(fidgets):
+    timer, covered = StaticForegroundTimer((40, 40)), np.zeros((40, 40), bool)
+    covered[10:30, 10:30], at_rest = True, np.ones((40, 40), bool)
+    at_rest[:15] = not fidgets
+    left = []
+    for step in range(9):
+        timer.advance(0.5, covered, at_rest, relit=step < 6)
+        left.append(bool(timer.left_by_light(timer.resting).any()))
+    assert left == [False] * 7 + [not fidgets] * 2

@@ -42,6 +42,8 @@ class StaticForegroundTimer:
 
     def left_by_light(self, resting: Array) -> Array:
         """Regions that changed with the illumination, and have been static as a whole since."""
+        if self._since_light < LIGHT_SETTLES:
+            return np.zeros_like(resting)
         return _with_margin(
             resting & self._came_with_light & (self._resting_for > LIGHT_SETTLES), 3
         )
