@@ -266,7 +266,7 @@ def test_a_straight_track_is_an_object_and_the_rain_around_it_is_not(seed, angle
 
 
 @pytest.mark.parametrize("fidgets", [False, True])
-def test_only_what_is_still_as_a_whole_once_the_light_has_settled_was_left_by_it(fidgets):
+def test_only_what_is_still_as_a_whole_was_left_by_the_light(fidgets):
     timer, covered = StaticForegroundTimer((40, 40)), np.zeros((40, 40), bool)
     covered[10:30, 10:30], at_rest = True, np.ones((40, 40), bool)
     at_rest[:15] = not fidgets
@@ -274,4 +274,4 @@ def test_only_what_is_still_as_a_whole_once_the_light_has_settled_was_left_by_it
     for step in range(9):
         timer.advance(0.5, covered, at_rest, relit=step < 6)
         left.append(bool(timer.left_by_light(timer.resting).any()))
-    assert left == [False] * 7 + [not fidgets] * 2
+    assert left == [False] * 3 + [not fidgets] * 6

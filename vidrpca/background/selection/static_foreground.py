@@ -23,9 +23,10 @@ class StaticForegroundTimer:
         if self._since_light < LIGHT_SETTLES:
             self._came_with_light |= self._covered_for == 0
         self._came_with_light &= covered
-        if self._since_light >= LIGHT_SETTLES and self._came_with_light.any():
+        if self._came_with_light.any():
             # Someone in dark clothes changes the exposure too, but some part of them moves.
-            self._came_with_light &= _mostly(covered, self._came_with_light & at_rest)
+            still = at_rest | (self._covered_for == 0)  # appearing is no movement
+            self._came_with_light &= _mostly(covered, self._came_with_light & still)
         elapsed = np.float32(seconds)
         self._resting_for = (self._resting_for + elapsed) * (at_rest & (self._covered_for > 0))
         self._covered_for = (self._covered_for + max(elapsed, np.float32(1e-3))) * covered
@@ -42,8 +43,6 @@ class StaticForegroundTimer:
 
     def left_by_light(self, resting: Array) -> Array:
         """Regions that changed with the illumination, and have been static as a whole since."""
-        if self._since_light < LIGHT_SETTLES:
-            return np.zeros_like(resting)
         return _with_margin(
             resting & self._came_with_light & (self._resting_for > LIGHT_SETTLES), 3
         )
