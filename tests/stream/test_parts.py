@@ -275,3 +275,11 @@ def test_only_what_is_still_as_a_whole_was_left_by_the_light(fidgets):
         timer.advance(0.5, covered, at_rest, relit=step < 6)
         left.append(bool(timer.left_by_light(timer.resting).any()))
     assert left == [False] * 3 + [not fidgets] * 6
+
+
+@pytest.mark.parametrize("shape", [(1, 40), (40, 1)])
+def test_an_exact_solve_masks_nothing_in_a_still_line_of_pixels(shape):
+    frames = np.tile(np.random.default_rng(0).integers(50, 200, shape, "u1"), (12, 1, 1))
+    masks = np.array([result.mask for result in vidrpca.separate(iter(frames), exact=True)])
+    assert masks.shape == frames.shape
+    assert not masks.any()

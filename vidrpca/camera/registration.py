@@ -63,14 +63,9 @@ class PatchTracker:
         if guess is None and (matched := _resting_share(*self._few, analysed.luma)) > 0.6:
             return Registration(None, matched)  # a quick look settles it for most frames
         resting = _resting_share(self._patches, self._points, analysed.luma)
-        if resting * len(self._points) >= STILL_PATCHES:
-            guess = None
-        registration = self._refine(analysed.luma, guess)
-        if (
-            guess is None
-            and resting * len(self._points) >= STILL_PATCHES
-            and registration.pose is None
-        ):
+        seems_still = resting * len(self._points) >= STILL_PATCHES
+        registration = self._refine(analysed.luma, None if seems_still else guess)
+        if seems_still and registration.pose is None:
             return registration
         if registration.matched >= (0.5 if registration.pose is not None else WELL_MATCHED):
             return registration

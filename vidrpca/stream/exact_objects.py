@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -59,13 +60,12 @@ class _ObjectStage:
         self._last, self._numbers = first, count()
 
     def push(self, analysed: AnalysisFrame, planes: Planes) -> None:
-        downscaler = self.downscaler
-        picture, background = analysed.picture, downscaler.picture(planes)
+        solved = AnalysisFrame(replace(analysed.frame, planes=planes), self.downscaler)
+        picture, background = analysed.picture, solved.picture
         if next(self._numbers) % UPDATE_EVERY == 0:
             frame_difference = np.abs(picture[0] - self._last.picture[0])
             changed = self._residuals.changes(picture, background, frame_difference)
             self._residuals.update(picture, background, changed, shadows=True)
         self._last = analysed
-        detail = downscaler.detail(downscaler.first_step(planes[0])).astype(np.float32)
         scorer = PixelScorer(self._residuals.stats(background), self._sensitivity)
-        self.detector.push(analysed, Reference(scorer, detail))
+        self.detector.push(analysed, Reference(scorer, solved.detail.astype(np.float32)))

@@ -67,9 +67,9 @@ class SpotScorer:
                 *float32s(FLOOR * level, JITTER, DEVIATIONS),
                 self._tolerance,
             )
-        self._broad, self._spread = level_and_spread(picture, background, self._step)
+        broad, self._spread = level_and_spread(picture, background, self._step)
         found = _score(
-            picture, background, self._broad, self._spread, self._tolerance,
+            picture, background, broad, self._spread, self._tolerance,
             *float32s(DEVIATIONS, self._sensitivity),
             self._residual, self._scores, self._marked,
         )  # fmt: skip
