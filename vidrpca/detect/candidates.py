@@ -26,10 +26,6 @@ SURROUNDINGS = 10.0
 """Analysed pixels around a region that count towards its place's deviation."""
 STANDS_OUT = 10.0
 """The residual, in those deviations, from which a region is more than its place's sway."""
-HALO = 1.5
-"""Around an object, faint spots within this many of its sizes are its shadow or reflection."""
-PART = 0.3
-"""An object with less than this share of a spot's area does not explain the spot."""
 MOST_SPOTS = 2000
 """In a frame; beyond this, only the strongest are tracked."""
 
@@ -63,7 +59,7 @@ def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | N
     regions = Regions.of(spots.scores, CLOSING)
     # An object near the least area is a region in one frame and a spot in the next.
     objects = objects[objects[:, 4] >= 3 * LEAST_AREA]
-    wanted = _apart(regions.bounds, regions.peaks, zoom, objects, HALO)
+    wanted = _apart(regions.bounds, zoom, objects)
     if not len(indices := wanted.nonzero()[0]):
         return None
     if len(indices) > MOST_SPOTS:
@@ -80,7 +76,7 @@ def spot_candidates(spots: Spots, zoom: float, objects: Array) -> Candidates | N
 def uncovered(spots: Regions, large: Regions, chosen: Array) -> Array:
     """For each spot, whether it is something else than one of the `chosen` large regions."""
     zoom = spots.shape[1] / large.shape[1]
-    return _apart(spots.bounds, spots.peaks, zoom, large.bounds[chosen], 0.0)
+    return _apart(spots.bounds, zoom, large.bounds[chosen])
 
 
 @kernel(nogil=False)
@@ -127,15 +123,13 @@ def _describe_spots(
 
 
 @kernel(nogil=False)
-def _apart(bounds: Array, peaks: Array, zoom: float, objects: Array, halo: float) -> Array:
-    """Whether each spot is clear of all `objects` but those that are a small part of it."""
-    apart = np.empty(len(peaks), np.bool_)
-    for i in range(len(peaks)):
+def _apart(bounds: Array, zoom: float, objects: Array) -> Array:
+    """Whether each spot's box is clear of those of all `objects`."""
+    apart = np.empty(len(bounds), np.bool_)
+    for i in range(len(bounds)):
         apart[i] = True
         for j in range(len(objects)):
             box = objects[j]
             gap = max(box[0] - bounds[i, 2] / zoom, bounds[i, 0] / zoom - box[2])
-            gap = max(gap, box[1] - bounds[i, 3] / zoom, bounds[i, 1] / zoom - box[3])
-            reach = halo * np.sqrt(box[4]) / (1 + peaks[i])
-            apart[i] &= gap > reach or box[4] < PART * bounds[i, 4] / zoom**2
+            apart[i] &= max(gap, box[1] - bounds[i, 3] / zoom, bounds[i, 1] / zoom - box[3]) > 0
     return apart

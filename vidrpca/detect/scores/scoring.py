@@ -10,7 +10,7 @@ from vidrpca.core.jit import NEXT, ONE, ZERO, Scalar, float32s, inlined, kernel
 from vidrpca.detect.scores.glare import NIGHT, with_glare
 from vidrpca.detect.scores.smoothing import STEP_FLOOR, edge_aware_smooth
 from vidrpca.detect.scores.tiles import changed_tiles, runs_around
-from vidrpca.detect.scores.tolerances import COLOUR_SHARE, colour_tolerance, luma_tolerance
+from vidrpca.detect.scores.tolerances import colour_tolerance, luma_tolerance
 from vidrpca.imaging.filters import DARK, contrast, halved_picture, local_means
 
 EDGE_FLOOR, EDGE_SHARE, EDGE_DEVIATIONS = float32s(27.0, 0.5, 5.0)
@@ -20,8 +20,6 @@ ANY_CHANGE = np.float32(0.56)
 """The weight of any change of luma, even one that a shadow could explain."""
 KEPT_EDGE = np.float32(1.6)
 """The penalty for an edge of the background that is still visible."""
-BLUR, BLEED = float32s(0.15, 0.2)
-"""The shares of the residual's slope, in luma and chroma, put down to a blurred outline nearby."""
 PENUMBRA = np.float32(0.13)
 """The share of the scene's light that the soft rim of a shadow may show as an edge."""
 SCORE_BIAS = np.float32(1.1)
@@ -32,7 +30,7 @@ SMOOTHING_NOISE = 2.5
 """The noise, in grey levels, beyond which pictures are box-filtered first."""
 
 _DARK = np.float32(DARK)
-_LUMA, _BLUE, _RED = map(np.uint64, range(3))  # a part would be compiled anew for each literal
+_BLUE, _RED = map(np.uint64, (1, 2))  # a part would be compiled anew for each literal
 
 
 class PictureSource(Protocol):
@@ -76,10 +74,10 @@ class PixelScorer:
 
 
 @inlined
-def _slopes(picture: Array, channel: Scalar, y: Scalar, x: Scalar) -> tuple[Scalar, Scalar]:
+def _slopes(picture: Array, y: Scalar, x: Scalar) -> tuple[Scalar, Scalar]:
     up, down = max(y, NEXT) - NEXT, min(y + NEXT, np.uint64(picture.shape[1] - 1))
-    across = picture[channel, y, x + NEXT] - picture[channel, y, x - NEXT]
-    return across, picture[channel, down, x] - picture[channel, up, x]
+    across = picture[0, y, x + NEXT] - picture[0, y, x - NEXT]
+    return across, picture[0, down, x] - picture[0, up, x]
 
 
 @inlined
@@ -88,9 +86,7 @@ def _chroma_change(
 ) -> Scalar:
     """Whether or not the camera scales chroma with the light."""
     now, then = picture[c, y, x], background[c, y, x]
-    (now_x, now_y), (then_x, then_y) = _slopes(picture, c, y, x), _slopes(background, c, y, x)
-    bleed = BLEED * (abs(now_x - then_x) + abs(now_y - then_y))
-    return min(abs(now - then), abs(now - ratio * then)) - bleed
+    return min(abs(now - then), abs(now - ratio * then))
 
 
 @kernel
@@ -108,17 +104,16 @@ def _score(
                 now, then, mad = picture[0, y, x], background[0, y, x], deviation[0, y, x]
                 change, size, lit = now - then, abs(now - then), max(then, ZERO) + _DARK * floors
                 ratio = min(max(now + _DARK * floors, ZERO) / lit, np.float32(1.3))
-                now_x, now_y = _slopes(picture, _LUMA, y, x)
-                then_x, then_y = _slopes(background, _LUMA, y, x)
+                now_x, now_y = _slopes(picture, y, x)
+                then_x, then_y = _slopes(background, y, x)
 
-                blur = BLUR * (abs(now_x - then_x) + abs(now_y - then_y))
                 per_level = gain / luma_tolerance(then, mad, floors)
-                luma = max(max(change, -change - shadow * lit) - blur, ZERO) * per_level
-                any_change = min(max(size - blur, ZERO) * per_level, ONE)
+                luma = max(change, -change - shadow * lit, ZERO) * per_level
+                any_change = min(size * per_level, ONE)
 
                 colour = _chroma_change(picture, background, _BLUE, y, x, ratio)
-                colour = max(colour + _chroma_change(picture, background, _RED, y, x, ratio), ZERO)
-                colour /= colour_tolerance(deviation[1, y, x], floors) + COLOUR_SHARE * size
+                colour += _chroma_change(picture, background, _RED, y, x, ratio)
+                colour /= colour_tolerance(deviation[1, y, x], floors)
 
                 old_edge = abs(then_x) + abs(then_y)
                 new_edge = abs(now_x - ratio * then_x) + abs(now_y - ratio * then_y)
