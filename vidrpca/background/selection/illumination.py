@@ -1,7 +1,5 @@
 """Telling a change of light from an object: light keeps the scene's texture, an object hides it."""
 
-from functools import cached_property
-
 import cv2
 import numpy as np
 
@@ -16,8 +14,6 @@ KEPT, LOST = 0.75, 0.4
 """Correlations with the background above and below which a patch's texture is kept or lost."""
 FILL = 0.5
 """The share of the residual around an object that is spread behind it; some is its shadow."""
-UNEVEN = 0.3
-"""The log gain by which a patch may differ from the light around it."""
 TONE_STEP = 16.0
 """Grey levels between the knots of a tone curve."""
 WIDESPREAD = 0.12
@@ -38,7 +34,7 @@ class TextureComparison:
         count, labels = cv2.connectedComponents(changed)
         small = resize(labels, self._kept.shape, nearest=True)
         kept, lost = (
-            np.bincount(small[test], minlength=count) for test in (self._kept, self._hidden)
+            np.bincount(small[test], minlength=count) for test in (self._kept, self._lost)
         )
         lit = kept > 1.5 * lost
         lit[0] = False
@@ -49,30 +45,16 @@ class TextureComparison:
         lit &= np.bincount(small[self._kept], self._log_gain[self._kept], count) > 0
         return lit.view(np.uint8).take(labels)
 
-    @cached_property
-    def _light(self) -> Array:
-        """The smooth log gain that the kept patches show."""
-        return _filled(self._log_gain, self._kept)
-
-    @cached_property
-    def _hidden(self) -> Array:
-        """Patches that lost their texture, or that no smooth light explains, as a flat coat."""
-        if not self._kept.any():
-            return self._lost
-        return self._lost | (
-            np.abs(self._log_gain - resize(self._light, self._lost.shape)) > UNEVEN
-        )
-
     def lost(self) -> Array:
         """Where the texture is more lost than kept."""
-        balance = local_mean(self._hidden.astype(np.float32) - self._kept, 2 * PATCH + 1)
+        balance = local_mean(self._lost.astype(np.float32) - self._kept, 2 * PATCH + 1)
         return resize(balance, self._shape) > 0
 
     def relit(self, picture: Array, *, undo: bool = False) -> Array:
         """`picture` under the smooth change of light that the kept patches show."""
         if not self._kept.any():
             return picture
-        gain = np.exp(self._light * (-1 if undo else 1))
+        gain = np.exp(_filled(self._log_gain, self._kept) * (-1 if undo else 1))
         factor = resize(gain, picture.shape)
         result = picture * factor
         result[0] += DARK * (factor - 1)

@@ -20,8 +20,8 @@ ANY_CHANGE = np.float32(0.56)
 """The weight of any change of luma, even one that a shadow could explain."""
 KEPT_EDGE = np.float32(1.6)
 """The penalty for an edge of the background that is still visible."""
-PENUMBRA = np.float32(0.13)
-"""The share of the scene's light that the soft rim of a shadow may show as an edge."""
+PENUMBRA = np.float32(0.9)
+"""Times the square of the shadows' depth: the share of the light that a rim may show as an edge."""
 SCORE_BIAS = np.float32(1.1)
 """Bias subtracted from each pixel's score."""
 GREY_GAIN = 1.35
@@ -118,7 +118,7 @@ def _score(
                 old_edge = abs(then_x) + abs(then_y)
                 new_edge = abs(now_x - ratio * then_x) + abs(now_y - ratio * then_y)
                 room = EDGE_FLOOR * floors + EDGE_SHARE * old_edge + EDGE_DEVIATIONS * mad
-                edge = new_edge / (room + PENUMBRA * lit)
+                edge = new_edge / (room + shadow * shadow * lit * PENUMBRA)
                 old_edge *= ratio
                 kept = max(old_edge - new_edge - new_edge, ZERO) / (old_edge + STEP_FLOOR)
 
