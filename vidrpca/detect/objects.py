@@ -56,16 +56,13 @@ class Objects:
                 cv2.bitwise_or(full, mask, full)
             elif boxes:
                 assert self._reference is not None
-                scale, small = downscaler.scale, self._reference.scorer.stats.background[0]
+                level, then = 1 / downscaler.scale, self._reference.scorer.stats.background[0]
                 detail = self._moved(self._reference.detail)
-                if mask.shape == small.shape:
-                    residual = cv2.subtract(analysed.raw[0], self._moved(small))
-                else:
-                    residual = cv2.addWeighted(
-                        analysed.detail, scale, detail, -scale, 0, dtype=cv2.CV_32F
-                    )
+                small, unit = (analysed.detail, detail), level
+                if mask.shape == then.shape:
+                    small, unit = (analysed.raw[0], self._moved(then)), 1.0
                 luma = downscaler.detail(analysed.frame.planes[0]) if luma is None else luma
-                draw_enlarged(mask, boxes, residual, luma, detail, 1 / scale, full)
+                draw_enlarged(mask, boxes, small, unit, (luma, detail), level, full)
         return full
 
     def _moved(self, plane: Array) -> Array:

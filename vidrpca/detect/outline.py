@@ -24,16 +24,16 @@ def trimmed(mask: Array, boxes: Sequence[Box], picture: Array, background: Array
 
 
 def draw_enlarged(
-    mask: Array, boxes: Sequence[Box], residual: Array, frame: Array, background: Array,
-    level: float, out: Array,
+    mask: Array, boxes: Sequence[Box], small: tuple[Array, Array], unit: float,
+    large: tuple[Array, Array], level: float, out: Array,
 ) -> None:  # fmt: skip
     """Add a small mask, all of which lies in `boxes`, to the full-size mask `out`.
 
-    Along an outline each of the frame's own pixels goes to the side whose luma `residual` it has.
-    `frame` is luma, and `background` is too, at its size or half of it, and in the same units.
-    `level` is one of the residual's grey levels in those units.
+    Along an outline each of the frame's own pixels goes to the side whose residual it has.
+    `small` and `large` are the luma of the frame and of its background: at the mask's size, and at
+    full size or, for the background, half of it. `unit` and `level` are a grey level in each.
     """
-    _draw(mask, np.array(boxes), residual, frame, background, np.float32(level), out)
+    _draw(mask, np.array(boxes), *small, np.float32(unit), *large, np.float32(level), out)
 
 
 @inlined
@@ -53,14 +53,17 @@ def _prior(mask: Array, box: Array) -> Array:
 
 
 @inlined
-def _sides(prior: Array, residual: Array, j: int, i: int, y: int, x: int) -> tuple[Scalar, Scalar]:
+def _sides(
+    prior: Array, now: Array, then: Array, j: int, i: int, y: int, x: int
+) -> tuple[Scalar, Scalar]:
     """The mean residual inside and outside the outline near (y, x), which is `prior[j, i]`."""
     inner = outer = ZERO
     inner_weight = outer_weight = np.float32(1e-6)
     for v in range(-2, 3):
-        row = residual[min(max(y + v, 0), residual.shape[0] - 1)]
+        row = min(max(y + v, 0), now.shape[0] - 1)
         for u in range(abs(v) - 2, 3 - abs(v)):
-            side, value = prior[j + v, i + u], row[min(max(x + u, 0), len(row) - 1)]
+            column = min(max(x + u, 0), now.shape[1] - 1)
+            side, value = prior[j + v, i + u], np.float32(now[row, column]) - then[row, column]
             within, without = max(side, ZERO) ** 4, min(side, ZERO) ** 4
             inner, inner_weight = inner + within * value, inner_weight + within
             outer, outer_weight = outer + without * value, outer_weight + without
@@ -69,8 +72,8 @@ def _sides(prior: Array, residual: Array, j: int, i: int, y: int, x: int) -> tup
 
 @kernel
 def _draw(
-    mask: Array, boxes: Array, residual: Array, frame: Array, background: Array,
-    level: Scalar, out: Array,
+    mask: Array, boxes: Array, small_frame: Array, small_background: Array, unit: Scalar,
+    frame: Array, background: Array, level: Scalar, out: Array,
 ) -> None:  # fmt: skip
     rows, columns = _starts(mask.shape[0], out.shape[0]), _starts(mask.shape[1], out.shape[1])
     shift = np.uint64(background.shape[1] < out.shape[1])
@@ -86,7 +89,8 @@ def _draw(
                         for column in range(columns[x], columns[x + 1]):
                             out[row, column] = 255
                     continue
-                inner, outer = _sides(prior, residual, j, i, y, x)
+                inner, outer = _sides(prior, small_frame, small_background, j, i, y, x)
+                inner, outer = inner / unit, outer / unit
                 step, middle = inner - outer, level * _HALF * (inner + outer)
                 trust = step * step / (step * step + FAINT_OUTLINE**2)
                 slope = np.float32(4) * step / (step * step + ONE) / level

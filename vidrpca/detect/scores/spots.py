@@ -29,7 +29,6 @@ HISTORY = 40
 CALM = 0.4
 """Grey levels by which a place's noise may exceed the picture's, and it still be calm."""
 
-_BLOCK = 32
 _SKIRT = np.float32(1.7)  # a smoothed pixel is twice as high as its neighbours
 _QUARTILE_TO_MEDIAN = 2.1  # of the size of a normal variable
 
@@ -128,31 +127,41 @@ def _score(
 ) -> bool:  # fmt: skip
     """Fill `residual` and the positive `scores`, and say whether there are any. Others are 0."""
     (height, width), found = residual.shape, False
-    sums = np.empty(width + 2, np.float32)
-    for ahead in range(height + 1):
-        if ahead < height:
-            up, down = max(ahead - 1, 0), min(ahead + 1, height - 1)
+    sums, differences = np.empty(width + 2, np.float32), np.empty((3, width), np.float32)
+    over = np.zeros(-(-width // 8) * 8, np.uint8)
+    for ahead in range(-1, height + 1):
+        if ahead + 1 < height:
+            now, then, target = (
+                picture[ahead + 1],
+                background[ahead + 1],
+                differences[(ahead + 1) % 3],
+            )
             for x in range(width):
-                total = np.float32(picture[ahead, x]) - background[ahead, x]
-                total += total + np.float32(picture[up, x]) - background[up, x]
-                sums[x + 1] = total + np.float32(picture[down, x]) - background[down, x]
+                target[x] = np.float32(now[x]) - then[x]
+        if 0 <= ahead < height:
+            up, down = (
+                differences[max(ahead - 1, 0) % 3],
+                differences[min(ahead + 1, height - 1) % 3],
+            )
+            middle, target = differences[ahead % 3], residual[ahead]
+            for x in range(width):
+                sums[x + 1] = up[x] + middle[x] + middle[x] + down[x]
             sums[0], sums[-1] = sums[1], sums[-2]
             upper, lower, share = between_rows(broad, ahead, height)
             for x in range(width):
                 smooth = (sums[x] + sums[x + 1] + sums[x + 1] + sums[x + 2]) * np.float32(1 / 16)
-                residual[ahead, x] = smooth - upper[x] - share * (lower[x] - upper[x])
-        if not ahead:
+                target[x] = smooth - upper[x] - share * (lower[x] - upper[x])
+        if ahead < 1:
             continue
         y = ahead - 1
         for x in range(width if marked[y] else 0):
             scores[y, x] = 0
         around, marked[y] = between_rows(spread, y, height)[0], False
-        for start in range(0, width, _BLOCK):
-            count = np.int32(0)
-            for k in range(np.uint64(start), np.uint64(min(start + _BLOCK, width))):
-                room = max(tolerance[y, k], deviations * around[k])
-                count += np.int32(sensitivity * abs(residual[y, k]) > room)
-            for i in range(start, min(start + _BLOCK, width) if count else start):
+        sizes, room = residual[y], tolerance[y]
+        for x in range(width):
+            over[x] = sensitivity * abs(sizes[x]) > max(room[x], deviations * around[x])
+        for word, any_over in enumerate(over.view(np.uint64)):
+            for i in range(8 * word, min(8 * word + 8, width) if any_over else 0):
                 own = residual[y, i]
                 score = sensitivity * abs(own) / max(tolerance[y, i], deviations * around[i]) - ONE
                 if score > 0:
