@@ -24,7 +24,7 @@ from vidrpca.detect.tracks import REGION, Tracker
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.imaging.filters import distance, halved_picture
-from vidrpca.imaging.labelling import LARGEST_HOLE, Regions
+from vidrpca.imaging.labelling import CLEAR_SCORE, LARGEST_HOLE, Regions
 from vidrpca.imaging.median import lower_quartile, observed_median
 
 RGB = Layout("rgb", (0,), 255)
@@ -127,7 +127,8 @@ def test_regions_agree_with_opencv_and_scipy(seed, height, width):
     # What lies in a filled hole is filled with it.
     expected, (gaps, count) = smooth > 0, ndimage.label(np.pad(smooth, 1) == 0)
     for gap in range(2, count + 1):
-        if np.count_nonzero(gaps == gap) <= LARGEST_HOLE * score.size:
+        inside = score[gaps[1:-1, 1:-1] == gap]
+        if len(inside) <= LARGEST_HOLE * score.size and inside.min() >= CLEAR_SCORE:
             expected |= ndimage.binary_fill_holes(gaps == gap, square)[1:-1, 1:-1]
     count, labels, stats, _ = cv2.connectedComponentsWithStats(expected.view("u1"))
     (mask, boxes), regions = every_region(score), Regions.of(score)

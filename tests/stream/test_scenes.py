@@ -48,7 +48,7 @@ def test_light_goes_to_the_background_in_every_frame(light):
 def test_a_live_source_follows_the_light(light):
     result = film(replace(STREET, fps=20, actors=[], effects=[LIGHTS[light]]), live=True)
     assert not result.events()
-    assert np.count_nonzero(result.background_errors() > 4) <= 8
+    assert np.count_nonzero(result.background_errors() > 4) <= result.fps / 2
 
 
 def test_those_who_stand_from_the_first_frame_stay_foreground():

@@ -13,8 +13,6 @@ from vidrpca.imaging.analysis_frame import AnalysisFrame
 COLUMNS_PER_WINDOW = 4
 LONGEST_GAP = 1.0
 """Seconds between columns, whatever the window: at a low frame rate much happens in a frame."""
-OUTLIER_JUMP = 0.06
-"""A rise in a frame's outlier ratio that makes it a column at once."""
 
 
 class UpdateScheduler:
@@ -46,7 +44,6 @@ class UpdateScheduler:
         self._maturity = len(frames) ** 2
         self._since_column = self._since_solve = 0
         self._column_time = frames[0].time
-        self._outlier_ratio = 1.0
         self._relit = False
         log.windows.append(self.model.refit(frames[0].frame.index))
 
@@ -64,28 +61,23 @@ class UpdateScheduler:
         # A young model learns fast: its window starts at two frames and grows.
         window = min(self._window, self._maturity // 2 + 1)
         with log.timing("learn"):
-            fit = self.model.fit(analysed)
-            if not self._column_due(analysed, fit.outlier_ratio, window):
+            if not self._column_due(analysed, window):
                 return None
-            result = self.model.update(analysed, fit, absorb, tracked())
+            result = self.model.update(analysed, self.model.fit(analysed), absorb, tracked())
             self._since_column, self._column_time = 0, analysed.time
-            self._outlier_ratio, self._relit = fit.outlier_ratio, result.relit
+            self._relit = result.relit
             if self._since_solve < window and result.replaced is None and not result.relit:
                 return None
             self._update_full_size(analysed, result)
         with log.timing("solve"):
             log.windows.append(self.model.refit(analysed.frame.index))
             self._since_solve = 0
-            fit = self.model.fit(analysed)
-            self._outlier_ratio = fit.outlier_ratio
-            return self.model.subspace.render(fit)
+            return self.model.subspace.render(self.model.fit(analysed))
 
-    def _column_due(self, analysed: AnalysisFrame, outlier_ratio: float, window: int) -> bool:
-        self._outlier_ratio = min(self._outlier_ratio, outlier_ratio)
+    def _column_due(self, analysed: AnalysisFrame, window: int) -> bool:
         return (
             self._since_column * COLUMNS_PER_WINDOW >= window
             or abs(analysed.time - self._column_time) >= LONGEST_GAP
-            or outlier_ratio > self._outlier_ratio + OUTLIER_JUMP
             or (self._relit and self._since_column >= 2)
         )
 

@@ -15,6 +15,8 @@ from vidrpca.core.jit import ZERO, inlined, kernel
 
 LARGEST_HOLE = 0.015
 """The share of the picture up to which a hole in a region is filled."""
+CLEAR_SCORE = -0.7
+"""A hole stays open if some score in it is lower, as between legs: it shows the background."""
 CLOSING = (1, 9)
 SMOOTHING = (5, *CLOSING)
 """How many of a square of nine pixels must be set, pass by pass: a median, and then a closing."""
@@ -111,6 +113,14 @@ def _regions(starts: Array, score: Array) -> tuple[Array, Array, Array]:
             other += 2
     owners, regions = np.empty(count, np.int64), 0
     bounds, peaks = np.empty((count // 2, 5), np.int64), np.empty(count // 2, np.float32)
+    for span in range(2, count, 2):
+        root = roots[span]
+        while roots[root] != root:
+            root = roots[root]
+        if root and sizes[root] <= LARGEST_HOLE * score.size:
+            y, left = starts[span] // stride - 1, starts[span] % stride - 1
+            for x in range(left, left + starts[span + 1] - starts[span]):
+                sizes[root] += score.size * (score[y, x] < CLEAR_SCORE)  # too large to fill
     for span in range(count):
         y, left = starts[span] // stride - 1, starts[span] % stride - 1
         length = starts[span + 1] - starts[span]

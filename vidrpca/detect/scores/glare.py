@@ -16,7 +16,7 @@ POWER = 1500.0
 """How many pixels each pixel of a lamp lights fully."""
 SMOOTH = 11
 """The side, at half size, of the median filter that tells a pool of light from a vehicle."""
-UNCERTAINTY = 0.1
+UNCERTAINTY = 0.25
 """The share of that light which is added to the deviation."""
 
 

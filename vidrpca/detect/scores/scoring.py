@@ -10,7 +10,7 @@ from vidrpca.core.jit import NEXT, ONE, ZERO, Scalar, float32s, inlined, kernel
 from vidrpca.detect.scores.glare import NIGHT, with_glare
 from vidrpca.detect.scores.smoothing import STEP_FLOOR, edge_aware_smooth
 from vidrpca.detect.scores.tiles import changed_tiles, runs_around
-from vidrpca.detect.scores.tolerances import colour_tolerance, luma_tolerance
+from vidrpca.detect.scores.tolerances import COLOUR_SHARE, colour_tolerance, luma_tolerance
 from vidrpca.imaging.filters import DARK, contrast, halved_picture, local_means
 
 EDGE_FLOOR, EDGE_SHARE, EDGE_DEVIATIONS = float32s(27.0, 0.5, 5.0)
@@ -20,8 +20,8 @@ ANY_CHANGE = np.float32(0.56)
 """The weight of any change of luma, even one that a shadow could explain."""
 KEPT_EDGE = np.float32(1.6)
 """The penalty for an edge of the background that is still visible."""
-PENUMBRA = np.float32(0.9)
-"""Times the square of the shadows' depth: the share of the light that a rim may show as an edge."""
+PENUMBRA = np.float32(0.15)
+"""A shadow's soft rim may show this share of the light as an edge, and of its slope as a step."""
 SCORE_BIAS = np.float32(1.1)
 """Bias subtracted from each pixel's score."""
 GREY_GAIN = 1.35
@@ -107,18 +107,19 @@ def _score(
                 now_x, now_y = _slopes(picture, y, x)
                 then_x, then_y = _slopes(background, y, x)
 
+                rim = PENUMBRA * (abs(now_x - then_x) + abs(now_y - then_y))
                 per_level = gain / luma_tolerance(then, mad, floors)
-                luma = max(change, -change - shadow * lit, ZERO) * per_level
+                luma = max(change, -change - shadow * lit - rim, ZERO) * per_level
                 any_change = min(size * per_level, ONE)
 
                 colour = _chroma_change(picture, background, _BLUE, y, x, ratio)
                 colour += _chroma_change(picture, background, _RED, y, x, ratio)
-                colour /= colour_tolerance(deviation[1, y, x], floors)
+                colour /= colour_tolerance(deviation[1, y, x], floors) + COLOUR_SHARE * size
 
                 old_edge = abs(then_x) + abs(then_y)
                 new_edge = abs(now_x - ratio * then_x) + abs(now_y - ratio * then_y)
                 room = EDGE_FLOOR * floors + EDGE_SHARE * old_edge + EDGE_DEVIATIONS * mad
-                edge = new_edge / (room + shadow * shadow * lit * PENUMBRA)
+                edge = new_edge / (room + PENUMBRA * lit * np.float32(change < 0))
                 old_edge *= ratio
                 kept = max(old_edge - new_edge - new_edge, ZERO) / (old_edge + STEP_FLOOR)
 

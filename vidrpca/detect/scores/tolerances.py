@@ -7,7 +7,7 @@ plus a multiple of the pixel's own mean absolute deviation.
 from vidrpca.core.jit import Scalar, float32s, inlined
 
 LUMA_FLOOR, LUMA_SHARE, LUMA_DEVIATIONS = float32s(9.0, 0.1, 1.9)
-COLOUR_FLOOR, COLOUR_DEVIATIONS = float32s(11.0, 3.5)
+COLOUR_FLOOR, COLOUR_SHARE, COLOUR_DEVIATIONS = float32s(9.5, 0.09, 3.5)
 
 
 @inlined
