@@ -13,7 +13,7 @@ import numpy as np
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import kernel
 from vidrpca.imaging.downscaling import Downscaler
-from vidrpca.imaging.filters import as_rows, between_rows, widened
+from vidrpca.imaging.filters import as_rows, between_rows, resize, widened
 from vidrpca.imaging.median import observed_median
 from vidrpca.imaging.warps import warped
 
@@ -60,6 +60,14 @@ class FullSizeBackground:
 
     def forget(self, where: Array) -> None:
         self._counts[where] = 0
+
+    def paint(self, background: Array, where: Array) -> None:
+        """Show the small background, enlarged, at `where`, until a frame shows that place."""
+        for plane, (levels, _) in zip(self._planes, self._small_pairs(background), strict=True):
+            enlarged = resize(levels / np.float32(self._downscaler.scale), plane.shape[:2])
+            cv2.copyTo(enlarged, resize(where.view(np.uint8), plane.shape[:2]), plane)
+        self._shrunk = None
+        self.forget(where)
 
     def add(
         self, planes: Planes, pose: Array | None, visible: Array, background: Array, delta: float

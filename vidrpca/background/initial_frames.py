@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from vidrpca.camera.coarse_alignment import CoarseAligner
 from vidrpca.camera.colour_stats import ColourStats
+from vidrpca.camera.drift import TRUSTED
 from vidrpca.camera.registration import CHANCE_MATCH, PatchTracker
 from vidrpca.camera.shots import within_max_shift
 from vidrpca.core.frames import SAMPLE_FRAMES, Frame
@@ -30,6 +31,7 @@ def select_initial_frames(
     tracker, colours = PatchTracker(first.picture[0]), ColourStats.of(first)
     chosen = {first.frame.time: first}
     aligner, gap, longest_gap = CoarseAligner(first.picture[0]), 0, 0
+    is_steady = all(analysed.pose is None for analysed in held)
     for frame in future:
         if frame.time <= first.frame.time or len(chosen) == SAMPLE_FRAMES:
             continue
@@ -42,6 +44,8 @@ def select_initial_frames(
             and colours.allows(ColourStats.of(analysed), tracker)
         )
         alike = alike and analysed.is_in_range()
+        if is_steady and registration.pose is not None:  # it may be part of a pan
+            alike = alike and registration.matched > TRUSTED
         # After a gap the camera may have turned, and a row of like windows can fool the patches.
         if alike and longest_gap >= GAP:
             alike = aligner.resembles(analysed.raw[0], registration.pose)

@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from vidrpca.background.full_size import FullSizeBackground
 from vidrpca.background.initialisation import initial_background
 from vidrpca.background.model import BackgroundModel, UpdateResult
+from vidrpca.background.moving.views import Recollection
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.imaging.analysis_frame import AnalysisFrame
+
+Recall = Callable[[Array], Recollection | None]
+"""Takes out of a background what has come to rest since its view was last seen."""
 
 COLUMNS_PER_WINDOW = 4
 LONGEST_GAP = 1.0
@@ -25,6 +29,7 @@ class UpdateScheduler:
         log: RunLog,
         full_size: bool,
         earlier: Array | None,
+        recall: Recall,
     ) -> None:
         """Initialise from `frames`: the shot's first, and any sampled ahead."""
         self._window = settings.window
@@ -33,6 +38,8 @@ class UpdateScheduler:
             [analysed.picture for analysed in frames],
             earlier,
         )
+        if recalled := recall(first_guess):
+            first_guess = recalled.background
         self.model = BackgroundModel(frames, first_guess, observed, settings, downscaler.scale)
         self.full_size = self.detail = None
         if full_size:
@@ -41,6 +48,9 @@ class UpdateScheduler:
         if downscaler.detail_shape != downscaler.shape:
             details = [((analysed.detail,), analysed.pose) for analysed in frames]
             self.detail = FullSizeBackground(downscaler, details, observed, luma=True)
+        for fit in self.full_size, self.detail:
+            if fit and recalled:
+                fit.paint(*recalled)
         self._maturity = len(frames) ** 2
         self._since_column = self._since_solve = 0
         self._column_time = frames[0].time

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vidrpca.camera.colour_stats import ColourStats
+from vidrpca.camera.drift import CameraPath
 from vidrpca.camera.registration import CHANCE_MATCH, WELL_MATCHED, PatchTracker, Registration
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
@@ -11,6 +12,8 @@ from vidrpca.imaging.warps import corner_moves, displacement
 
 MAX_SHIFT = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
+REST_SHIFT = 0.01
+"""The same for a camera that has moved, and is to count as at rest again."""
 SETTLING_SECONDS = 0.8
 """Seconds for which a new view must hold before it starts a shot."""
 SETTLING_FRAMES = (4, 30)
@@ -23,8 +26,10 @@ REAIM_PIXELS, REAIM_SECONDS = 3.0, 1.5
 """A camera that rests so many pixels from its place for so many seconds was aimed anew."""
 
 
-def within_max_shift(registration: Registration, analysed: AnalysisFrame) -> bool:
-    return displacement(registration.pose, analysed.shape) < MAX_SHIFT * analysed.shape[1]
+def within_max_shift(
+    registration: Registration, analysed: AnalysisFrame, shift: float = MAX_SHIFT
+) -> bool:
+    return displacement(registration.pose, analysed.shape) < shift * analysed.shape[1]
 
 
 class ShotTracker:
@@ -40,6 +45,12 @@ class ShotTracker:
         self._rest: tuple[float, Array | None] = (0.0, None)
         """Since when the camera has kept to which pose."""
         self._loss: _TrackingLoss | None = None
+        self._path = CameraPath()
+
+    @property
+    def undecided_since(self) -> float:
+        """The time from which frames may yet be taken out of their shot."""
+        return self._path.undecided_since
 
     def refresh(self, shot: int | None, background: Array) -> None:
         """Track against the shot's background from now on, since it has no objects in it."""
@@ -54,7 +65,15 @@ class ShotTracker:
         now, colours = analysed.time, ColourStats.of(analysed)
         if self._tracker is None:
             self._tracker, self._colours = PatchTracker(analysed.raw[0]), colours
+        if self._loss is not None and self._loss.departed:
+            self._path.add(analysed, None)
+            self._await_rest(self._loss, analysed, log)
+            return
         registration = self._tracker.locate(analysed, self._registration.pose)
+        self._path.add(analysed, registration)
+        if self._path.departs():
+            self._depart(analysed)
+            return
         alike = self._colours.allows(colours, self._tracker)
         if not (alike and self._holds(registration, analysed)):
             self._search(analysed, registration, alike, log)
@@ -83,6 +102,24 @@ class ShotTracker:
         if self._loss is not None and self._loss.moved:
             log.add_camera_move(min(self._moving_since, self._loss.start), now)
         self._loss = None
+
+    def _depart(self, analysed: AnalysisFrame) -> None:
+        """The camera has left the shot's view for good. Its frames since then are in no shot."""
+        loss = self._loss = self._loss or _TrackingLoss(analysed)
+        loss.start = min(loss.start, self._path.frames[0].time)
+        loss.moved = loss.departed = True
+        for frame in (*self._path.frames, *loss.unregistered):
+            frame.place(None, None, registered=False)
+
+    def _await_rest(self, loss: "_TrackingLoss", analysed: AnalysisFrame, log: RunLog) -> None:
+        """A camera in the hand never rests, and so never starts a shot at each turn of its sway."""
+        if self._path.is_under_way():
+            loss.candidate = None
+        elif loss.candidate is None or not loss.candidate.accept(analysed, REST_SHIFT):
+            loss.candidate = _Candidate(analysed)
+        elif loss.candidate.is_stable:
+            self.finish(loss.candidate.frames[0].time, log)
+            self._start_shot(loss.candidate)
 
     def _follow(self, registration: Registration, analysed: AnalysisFrame) -> None:
         now, shape = analysed.time, analysed.shape
@@ -127,7 +164,7 @@ class ShotTracker:
         if alike and brief and len(loss.unregistered) < SETTLING_FRAMES[1]:
             analysed.place(self._shot, self._registration.pose, registered=False)
             loss.unregistered.append(analysed)
-        if loss.candidate.is_stable:
+        if loss.candidate and loss.candidate.is_stable:
             start = loss.candidate.frames[0].time
             loss.moved |= (
                 displacement(self._registration.pose, analysed.shape)
@@ -140,6 +177,7 @@ class ShotTracker:
 
     def _start_shot(self, candidate: "_Candidate") -> None:
         self._shot += 1
+        self._path = CameraPath()
         for analysed, pose in zip(candidate.frames, candidate.poses, strict=True):
             analysed.place(self._shot, pose)
         self._tracker, self._colours = candidate.tracker, candidate.colours
@@ -153,14 +191,16 @@ class _TrackingLoss:
 
     def __init__(self, first: AnalysisFrame) -> None:
         self.start = first.time
-        self.candidate = _Candidate(first)
+        self.candidate: _Candidate | None = _Candidate(first)
         self.unregistered: list[AnalysisFrame] = []
         self.left_range = False
         """Whether the camera was seen to move beyond MAX_SHIFT, and not just lost."""
         self.moved = False
+        self.departed = False
+        """Whether it was seen to hold a course."""
 
     def add(self, analysed: AnalysisFrame) -> None:
-        if self.candidate.accept(analysed):
+        if self.candidate and self.candidate.accept(analysed, MAX_SHIFT):
             return
         self.candidate = _Candidate(analysed)
         if analysed.time - self.start > DROPOUT_SECONDS and not self.moved:
@@ -183,9 +223,9 @@ class _Candidate:
         held = self.frames[-1].time - self.frames[0].time
         return len(self.frames) >= SETTLING_FRAMES[held < SETTLING_SECONDS]
 
-    def accept(self, analysed: AnalysisFrame) -> bool:
+    def accept(self, analysed: AnalysisFrame, shift: float) -> bool:
         registration = self.tracker.locate(analysed, self.poses[-1])
-        near = within_max_shift(registration, analysed)
+        near = within_max_shift(registration, analysed, shift)
         if not (
             registration.matched > CHANCE_MATCH
             and near

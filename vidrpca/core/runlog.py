@@ -61,15 +61,24 @@ class RunLog:
     outlier_frames: list[int] = field(default_factory=list)
     cuts: list[float] = field(default_factory=list)
     camera_moves: list[tuple[float, float]] = field(default_factory=list)
+    unfollowed: list[tuple[float, float]] = field(default_factory=list)
+    """The parts of moves that no warp fits, in which no objects are looked for."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     offset: float = 0.0
-    """How far the model's clock, which the next two take, is ahead of the input's."""
+    """How far the model's clock, which the next three take, is ahead of the input's."""
 
     def add_cut(self, time: float) -> None:
         self.cuts.append(max(time - self.offset, 0.0))
 
     def add_camera_move(self, start: float, end: float) -> None:
         self.camera_moves.append((max(start - self.offset, 0.0), max(end - self.offset, 0.0)))
+
+    def add_unfollowed(self, start: float, end: float) -> None:
+        """A stretch with the same start as the last one takes its place."""
+        start, end = max(start - self.offset, 0.0), max(end - self.offset, 0.0)
+        if self.unfollowed and self.unfollowed[-1][0] == start:
+            self.unfollowed.pop()
+        self.unfollowed.append((start, end))
 
     def timing(self, stage: str) -> "_Timing":
         """Adds a `with` block's wall time to a stage. Each stage belongs to one thread."""

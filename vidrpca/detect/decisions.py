@@ -26,24 +26,30 @@ class Decisions:
     """Serves one scale. Frames are popped in the order in which they were pushed."""
 
     def __init__(self, criteria: Criteria, pixels: int, least_area: float) -> None:
-        self._tracker, self._least_area = Tracker(criteria, pixels), least_area
+        self.tracker, self._least_area = Tracker(criteria, pixels), least_area
         self._waiting: dict[int, tuple[Candidates, list[int]]] = {}
         self._accepted: dict[int, int] = {}
         """The last frame in which each track was an object."""
         self._novelty = criteria.novelty[0]
         self._last: tuple[Candidates | None, Array] = None, np.empty(0, bool)
+        self._tracks: Array = np.empty(0, np.int64)
         self._pushed = self._popped = 0
         self.latest: Chosen | None = None
         """The objects of the frame pushed last, as far as they are known by now."""
 
     def push(self, candidates: Candidates | None, time: float) -> None:
-        tracks, accepted = self._tracker.link(candidates.features if candidates else _NONE, time)
-        self.latest, self._last = None, (candidates, accepted)
+        tracks, accepted = self.tracker.link(candidates.features if candidates else _NONE, time)
+        self.latest, self._last, self._tracks = None, (candidates, accepted), tracks
         if candidates is not None:
             self._accepted.update(dict.fromkeys(tracks[accepted].tolist(), self._pushed))
             self._waiting[self._pushed] = candidates, tracks.tolist()
             self.latest = _chosen(candidates, accepted)
         self._pushed += 1
+
+    def suspects(self) -> Chosen | None:
+        """All regions of the frame pushed last that are in a track."""
+        candidates, _ = self._last
+        return candidates and _chosen(candidates, self._tracks >= 0)
 
     def novel(self) -> Chosen | None:
         """Those of `latest` that could prove themselves at rest, and so are kept from the model.

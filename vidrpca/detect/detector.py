@@ -23,6 +23,8 @@ from vidrpca.imaging.warps import displacement, warped
 REGION_CRITERIA = Criteria(
     strength=(0.9, 0.9), travel=(0.6, 2.0), novelty=(0.4, 0.94), staying_strength=1, camouflage=0
 )
+MOVING_CRITERIA = REGION_CRITERIA._replace(novelty=(0.2, 0.8))
+"""While the camera moves, what is at rest has already been taken for background."""
 SPOT_CRITERIA = Criteria(
     strength=(0.9, 2.4), travel=(0.26, 2.0), novelty=(0.5, 0.9), staying_strength=2.5, camouflage=3
 )
@@ -62,12 +64,16 @@ class Detector:
 
     def push(self, analysed: AnalysisFrame, reference: Reference | None) -> None:
         """With no `reference`, nothing is found."""
+        moving = analysed.shot is None
+        self._large.tracker.criteria = MOVING_CRITERIA if moving else REGION_CRITERIA
+        if moving and analysed.step:
+            self._large.tracker.move(analysed.step.homography)
         regions = self._regions(analysed, reference) if reference else None
         self._large.push(regions, analysed.time)
         if regions is None:
             analysed.drop_pictures()
         candidates = None
-        if reference and (spots := self._spots(analysed, reference)):
+        if reference and not moving and (spots := self._spots(analysed, reference)):
             self._unwatch(spots.scores, analysed)
             if analysed.pose is not None:  # the rim of a shaken view is seldom seen
                 rim = math.ceil((displacement(analysed.pose, self._shape) + 2) * self._zoom)
@@ -79,8 +85,10 @@ class Detector:
         self._small.push(candidates, analysed.time)
         self._waiting.append((analysed, reference))
         self._pushed += 1
-        if reference and (
-            self._spot_scorer.updates < LEARN_EVERY or not self._pushed % LEARN_EVERY
+        if (
+            reference
+            and not moving
+            and (self._spot_scorer.updates < LEARN_EVERY or not self._pushed % LEARN_EVERY)
         ):
             self._spot_scorer.learn(
                 _around(self._detail_shape, self._large.latest, self._small.novel())
@@ -92,6 +100,11 @@ class Detector:
         if large and small:
             small = Chosen(small.regions, small.chosen & uncovered(small.regions, *large))
         return Objects(*self._waiting.popleft(), large, small)
+
+    def large_objects(self) -> tuple[Array | None, Array | None]:
+        """Where the frame pushed last has them, and may have them: uint8 at the analysis size."""
+        sure, suspects = self._large.latest, self._large.suspects()
+        return sure.mask() if sure else None, suspects.mask() if suspects else None
 
     def small_objects(self) -> Array | None:
         """Where the frame pushed last has them, with a margin: uint8 at the analysis size."""

@@ -4,8 +4,10 @@ A track is an object if it lasts beyond chance, and either travels or is unlike 
 Leaves and waves swing in place, a clock keeps changing in place, and rain does not last.
 """
 
+from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array
@@ -68,11 +70,20 @@ class Criteria(NamedTuple):
     """How many times more strength and travel it needs if it has no novelty at all."""
 
 
+_flattened = cache(np.hstack)
+
+
 class Tracker:
     def __init__(self, criteria: Criteria, pixels: int) -> None:
-        self._criteria, self._pixels = np.hstack(criteria), pixels
+        self.criteria, self._pixels = criteria, pixels
         self._tracks = np.empty(0, _TRACK)
         self._next_id, self._strays, self._time = 0, 0.0, 0.0
+
+    def move(self, homography: Array) -> None:
+        """Carry the tracks along with the scene, so that only their own motion is travel."""
+        for name in ("box", "anchor") if len(self._tracks) else ():
+            corners = cv2.perspectiveTransform(self._tracks[name].reshape(-1, 2, 2), homography)
+            self._tracks[name] = corners.reshape(-1, 4)
 
     def link(self, regions: Array, time: float) -> tuple[Array, Array]:
         """Each REGION's track, or -1, and whether that track is now an object."""
@@ -81,7 +92,7 @@ class Tracker:
             return np.empty(0, np.int64), np.empty(0, bool)
         new, clutter = np.zeros(len(regions) + len(old), _TRACK), (self._strays + 1) / self._pixels
         strays = _advance(old, regions, *_match(old, regions), new, time, clutter, self._next_id)
-        found = _judge(new, regions, time, elapsed, self._criteria)
+        found = _judge(new, regions, time, elapsed, _flattened(self.criteria))
         self._next_id += len(regions)
         self._strays = max(strays, 0.8 * self._strays + 0.2 * strays)
         self._tracks = new.compress(new["frames"])

@@ -5,6 +5,8 @@ from functools import cached_property
 from vidrpca.core.frames import Array, Frame
 from vidrpca.imaging.downscaling import Downscaler, luma_rows
 from vidrpca.imaging.filters import halved_picture, replaced
+from vidrpca.imaging.mesh import Step
+from vidrpca.imaging.packing import packed, texture_of
 from vidrpca.imaging.warps import aligned, unseen
 
 
@@ -28,10 +30,24 @@ class AnalysisFrame:
         self.pose: Array | None = None
         self.registered = False
         """Whether it was registered to its shot, and so may update the model."""
+        self.step: Step | None = None
+        """The scene's motion since the frame before, where that was needed and could be found."""
+        self.has_step = False
+        """Whether it has been looked for."""
 
     @cached_property
     def raw(self) -> Array:
         return self.downscaler.expand(self._compact)
+
+    @cached_property
+    def pixels(self) -> Array:
+        """`raw`, packed."""
+        return packed(self.downscaler.expand(self._compact))
+
+    @cached_property
+    def texture(self) -> Array:
+        """What the scene's motion is measured on."""
+        return texture_of(self.pixels)
 
     @cached_property
     def picture(self) -> Array:

@@ -21,13 +21,22 @@ def observed_median(planes: Sequence[Array] | Array, observed: Array) -> Array:
 
     `observed` is bool (n, h, w) at any size, and is set for some plane at every place.
     """
-    # Missing values become the highest and the lowest in turn, which leaves the median in place.
-    sides = np.zeros(observed.shape, np.uint8)
-    odd = np.zeros(observed.shape[1:], bool)
-    for side, seen in zip(sides, observed, strict=True):
-        side += ~seen * (1 + odd.view(np.uint8))
-        odd ^= ~seen
-    return _ranked(planes, sides, (len(planes) - 1) // 2)
+    return MedianOver(observed)(planes)
+
+
+class MedianOver:
+    """`observed_median`, for several sets of planes with the same missing values."""
+
+    def __init__(self, observed: Array) -> None:
+        # Missing values become the highest and the lowest in turn, and so keep the median.
+        self._sides = np.zeros(observed.shape, np.uint8)
+        odd = np.zeros(observed.shape[1:], bool)
+        for side, seen in zip(self._sides, observed, strict=True):
+            side += ~seen * (1 + odd.view(np.uint8))
+            odd ^= ~seen
+
+    def __call__(self, planes: Sequence[Array] | Array) -> Array:
+        return _ranked(planes, self._sides, (len(planes) - 1) // 2)
 
 
 def _ranked(planes: Sequence[Array] | Array, sides: Array, rank: int) -> Array:
@@ -61,14 +70,17 @@ def _select(
 ) -> None:
     """By a bubble sort of whole rows, which the compiler turns into vector minima and maxima."""
     count, height, width = stack.shape
-    wide = np.empty((count, width), np.uint8)
+    wide, fits = np.empty((count, width), np.uint8), sides.shape[2] == width
+    highest, lowest = extremes[0], extremes[1]
     for y in range(height):
         for n in range(count):
-            row, side = stack[n, y], wide[n]
-            for x in range(width if y == 0 or rows[y] != rows[y - 1] else 0):
+            row, side = stack[n, y], sides[n, rows[y]] if fits else wide[n]
+            for x in range(width if not fits and (y == 0 or rows[y] != rows[y - 1]) else 0):
                 side[x] = sides[n, rows[y], np.uint64(columns[x])]
             for x in range(width):
-                row[x] = extremes[0] if side[x] == 1 else extremes[1] if side[x] == 2 else row[x]
+                value = row[x]
+                value = highest if side[x] == 1 else value
+                row[x] = lowest if side[x] == 2 else value
         for first in range(rank + 1):
             for n in range(count - 1, first, -1):
                 low, high = stack[n - 1, y], stack[n, y]

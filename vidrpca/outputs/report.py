@@ -21,9 +21,15 @@ def run_warnings(source: Source, settings: Settings, log: RunLog) -> list[str]:
         times = [f"{time:.1f} s" for time in log.cuts]
         lines.append(f"a new background starts after a cut or a new view at {_some(times)}")
     if log.camera_moves:
-        spans = [f"from {start:.1f} to {end:.1f} s" for start, end in log.camera_moves]
-        lines.append(f"the camera moves (pan or zoom) {_some(spans)}; objects may be missed there")
+        lines.append(f"the camera moves {_spans(log.camera_moves)}; tiny objects are missed there")
+    if log.unfollowed:
+        spans = _spans(log.unfollowed)
+        lines.append(f"the camera cannot be followed {spans}; no objects were looked for there")
     return lines
+
+
+def _spans(spans: list[tuple[float, float]]) -> str:
+    return _some([f"from {start:.1f} to {end:.1f} s" for start, end in spans])
 
 
 def _some(items: list[str]) -> str:
@@ -61,6 +67,7 @@ def report_text(job: VideoJob, settings: Settings, threads: int, summary: Summar
         },
         "cuts": log.cuts,
         "camera_moves": [{"start": start, "end": end} for start, end in log.camera_moves],
+        "unfollowed": [{"start": start, "end": end} for start, end in log.unfollowed],
         "outlier_frames": log.outlier_frames,
         "windows": [asdict(window) for window in log.windows],
     }

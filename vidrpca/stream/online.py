@@ -8,14 +8,15 @@ from functools import partial
 from itertools import islice
 
 from vidrpca.background.initial_frames import PastFrames, select_initial_frames
+from vidrpca.background.moving.views import ViewMemory
 from vidrpca.camera.shots import ShotTracker
 from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Array, Frame, Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.detect.detector import Detector
-from vidrpca.detect.objects import Reference
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
+from vidrpca.stream.moving_background import MovingBackground
 from vidrpca.stream.outlier_frames import OutlierFrames
 from vidrpca.stream.renderer import Background, Renderer, frame_as_background
 from vidrpca.stream.shot_background import ShotBackground
@@ -52,6 +53,10 @@ class OnlineSeparator:
         self._downscaler = Downscaler(first)
         self._tracker = ShotTracker()
         self._detector = Detector(settings, self._downscaler)
+        self._views = ViewMemory()
+        self._moving = MovingBackground(settings, self._views, full_size=renderer.draws_background)
+        self._last: AnalysisFrame | None = None
+        """The frame scored last."""
         pursued = settings.method == "outlier-pursuit"
         self._outliers = OutlierFrames() if pursued else None
         self._held: deque[AnalysisFrame] = deque()
@@ -112,20 +117,35 @@ class OnlineSeparator:
     def _score_next(
         self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None
     ) -> None:
-        analysed = self._held[0]
+        analysed, last = self._held[0], self._last
+        if last and last.shot not in (None, analysed.shot) and self._model:
+            self._moving.start_after(last, self._model.picture)
         if analysed.shot not in (None, self._shot):
             with log.timing("initialise"):
                 self._initialise(sample_ahead, log)
         if absorb is not None:
             self._update(absorb, log)
-        self._held.popleft()
+        self._last = self._held.popleft()
         self._updated = max(self._updated - 1, 0)
-        with log.timing("detect"):
-            reference, background = self._background_for(analysed)
-            self._detector.push(analysed, reference)
-            self._scored.append((analysed.frame, background))
-            if self._outliers is not None:
+        if analysed.shot is None or analysed.pose is not None:
+            self._keep(analysed)  # the background is drawn on demand, and from the frame itself
+        if analysed.shot is None:
+            background = self._score_moving(analysed, absorb or math.inf, log)
+        else:
+            assert self._model is not None
+            with log.timing("detect"):
+                reference, background = self._model.fit(analysed)
+                self._detector.push(analysed, reference)
+        self._scored.append((analysed.frame, background))
+        if self._outliers is not None:
+            with log.timing("detect"):
                 self._outliers.add(analysed, log)
+
+    def _score_moving(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> Background:
+        reference = self._moving.fit(analysed, self._held, absorb, log)
+        with log.timing("detect"):
+            self._detector.push(analysed, reference)
+            return self._moving.add(analysed, *self._detector.large_objects())
 
     def background(self) -> Planes:
         """That of the frame popped last."""
@@ -171,11 +191,16 @@ class OnlineSeparator:
         frames = select_initial_frames(held, future)
         self._past = None if future else PastFrames(frames, self._fps)
         self._keep(first)
+        self._views.move(None)
         self._start_model(frames, None, log)
 
     def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
         full_size = self._renderer.draws_background
-        model = ShotBackground(frames, self._settings, log, full_size=full_size, earlier=earlier)
+        absorb = self._settings.absorb_at(self._fps)
+        recall = partial(self._views.recall, time=frames[0].time, absorb=absorb)
+        model = ShotBackground(
+            frames, self._settings, log, full_size=full_size, earlier=earlier, recall=recall
+        )
         self._model = model
         self._tracker.refresh(self._shot, model.picture)
         # The first frame comes last, so that the next fit starts from its light.
@@ -187,6 +212,8 @@ class OnlineSeparator:
     def _update(self, absorb: float, log: RunLog) -> None:
         while self._updated < len(self._held):
             analysed = self._held[self._updated]
+            if self._updated and analysed.time >= self._tracker.undecided_since:
+                return
             self._updated += 1
             if analysed.shot == self._shot and analysed.registered:
                 self._learn_from(analysed, absorb, log)
@@ -215,10 +242,3 @@ class OnlineSeparator:
                 analysed.frame, planes=tuple(p.copy() for p in analysed.frame.planes)
             )
             analysed.detail = analysed.detail.copy()
-
-    def _background_for(self, analysed: AnalysisFrame) -> tuple[Reference | None, Background]:
-        if analysed.shot is None or self._model is None or analysed.pose is not None:
-            self._keep(analysed)  # the background is drawn on demand, and from the frame itself
-        if analysed.shot is None or self._model is None:
-            return None, partial(frame_as_background, analysed.frame)
-        return self._model.fit(analysed)

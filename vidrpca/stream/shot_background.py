@@ -5,7 +5,7 @@ from functools import partial
 
 from vidrpca.background.cache import BackgroundCache
 from vidrpca.background.lowrank.subspace_fit import SubspaceFit
-from vidrpca.background.scheduler import UpdateScheduler
+from vidrpca.background.scheduler import Recall, UpdateScheduler
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
@@ -27,9 +27,10 @@ class ShotBackground:
         *,
         full_size: bool,
         earlier: Array | None,
+        recall: Recall,
     ) -> None:
         """Initialise from `frames`, and from an `earlier` background of this shot, if any."""
-        self.scheduler = UpdateScheduler(frames, settings, log, full_size, earlier)
+        self.scheduler = UpdateScheduler(frames, settings, log, full_size, earlier, recall)
         self._sensitivity = settings.sensitivity
         self._scorer: PixelScorer | None = None
         self._fit: SubspaceFit = self.scheduler.model.subspace.fit(frames[0].samples, None)

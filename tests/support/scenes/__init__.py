@@ -9,6 +9,16 @@ The same arguments give the same pixels, and the same street at every size and f
 """
 
 from tests.support.scenes.actors import Actor, Car, Walker
+from tests.support.scenes.cameras import (
+    Drive,
+    Follow,
+    Lens,
+    MotionBlur,
+    Parcel,
+    Patrol,
+    Sway,
+    Switcher,
+)
 from tests.support.scenes.effects import (
     AutoExposure,
     Clock,
@@ -34,18 +44,26 @@ __all__ = [
     "Car",
     "Clock",
     "Cut",
+    "Drive",
     "Dusk",
     "Effect",
+    "Follow",
     "Headlights",
     "Infrared",
     "Lamps",
+    "Lens",
+    "MotionBlur",
     "Pan",
+    "Parcel",
+    "Patrol",
     "PlainWall",
     "Rain",
     "Scene",
     "Shake",
     "Shot",
     "Specks",
+    "Sway",
+    "Switcher",
     "Walker",
     "Wind",
     "Zoom",

@@ -38,3 +38,16 @@ class WindowSolver:
             first_frame, len(matrix), columns, vectors.shape[1], result.iterations, result.gap
         )
         return np.ascontiguousarray(vectors, np.float32), record
+
+    def low_rank(
+        self, matrix: Array, observed: Array, first_frame: int
+    ) -> tuple[Array, WindowRecord]:
+        """L of a matrix with missing entries, whose last column is whole."""
+        method, options = self._settings.method, {"observed": observed}
+        if method == "outlier-pursuit":  # it has no missing entries
+            matrix, options = np.where(observed, matrix, matrix[:, -1:]), {}
+        result = solve(method, matrix, sigma=self._sigma, tol=self._settings.tol or GAP, **options)
+        record = WindowRecord(
+            first_frame, len(matrix), matrix.shape[1], result.rank, result.iterations, result.gap
+        )
+        return result.low_rank, record

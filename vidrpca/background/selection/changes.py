@@ -39,9 +39,16 @@ def is_sway(picture: Array, background: Array, box: Box, where: Array) -> bool:
 
 
 def changed_regions(
-    picture: Array, background: Array, deviation: Array, frame_difference: Array, sensitivity: float
+    picture: Array,
+    background: Array,
+    deviation: Array,
+    frame_difference: Array | None,
+    sensitivity: float,
 ) -> Array:
-    """uint8 (h, w): objects with their shadows, and changes of light, but not swaying leaves."""
+    """uint8 (h, w): objects with their shadows, and changes of light, but not swaying leaves.
+
+    With no `frame_difference`, any region may be one that sways.
+    """
     scores = (
         cv2.GaussianBlur(
             _change_scores(picture, background, deviation, contrast(background)), (5, 5), 0
@@ -53,7 +60,10 @@ def changed_regions(
     regions = Regions.of(scores)
     chosen = regions.peaks >= 0.8
     for i, box in zip(chosen.nonzero()[0], regions.boxes(chosen), strict=True):
-        moving = cv2.mean(frame_difference[inside(box)])[0] > MOTION_THRESHOLD
+        moving = (
+            frame_difference is None
+            or cv2.mean(frame_difference[inside(box)])[0] > MOTION_THRESHOLD
+        )
         chosen[i] = not (moving and is_sway(picture, background, box, scores))
     return regions.mask(chosen)
 

@@ -1,0 +1,1 @@
+"""The background while the camera moves: the frames around a key frame, warped into its view."""
