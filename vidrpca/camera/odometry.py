@@ -7,7 +7,7 @@ from vidrpca.core.frames import Array
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.mesh import Step, mesh
 
-WINDOW = 13
+WINDOW = 11
 LEAST_TEXTURE = 2e-4
 """OpenCV's `minEigThreshold`."""
 TOLERANCE = 1.0

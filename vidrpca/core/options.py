@@ -24,8 +24,11 @@ spend its bits on polishing a background that does not change. `force-cfr` keeps
 they are, and stops x264 from holding each frame back to learn its length. The tools that are
 switched back on cost time only in blocks that change, and so only on objects.
 """
-X264_STILL = "qp=16"
-"""The background changes seldom, so a finer quantiser costs it little."""
+X264_STILL = "qp=16:trellis=0"
+"""The background changes seldom, so a finer quantiser costs it little.
+
+At this one, trellis would double the time for a moving camera's background, and save no bytes.
+"""
 STANDARD_PRESET = "veryfast"
 
 

@@ -59,9 +59,9 @@ def pixel_map(points: Array, shape: Shape) -> Array:
     return _interpolated(points, *shape)
 
 
-def remapped(image: Array, places: Array, *, nearest: bool = False) -> Array:
+def remapped(image: Array, places: Array, *, nearest: bool = False, out: Array | None = None) -> Array:
     """The image's values at `places`, and 0 beyond its edges."""
-    return cv2.remap(image, places, None, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
+    return cv2.remap(image, places, None, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR, out)
 
 
 @kernel(nogil=False)

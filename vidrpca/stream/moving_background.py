@@ -1,9 +1,9 @@
 """The background of a moving camera: solved at key frames, and warped to the frames after each."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -34,7 +34,7 @@ from vidrpca.imaging.warps import warped
 from vidrpca.stream.layers import as_floats
 from vidrpca.stream.renderer import Background, frame_as_background
 
-KEY_TICKS = 8
+KEY_TICKS = 12
 """From one key frame to the next."""
 SHOT_WEIGHT = 3
 """The columns that the background of the shot before a move is worth."""
@@ -51,7 +51,8 @@ class _Key:
     """The two deviations, and 1 on what has come to rest in a remembered view. OpenCV warps four
     channels twice as fast as three, so there is a spare."""
     overlay: Array | None
-    donors: Donors | None
+    donors: Callable[[], Donors] | None
+    """Chosen when a frame first needs a patch."""
     onto_canvas: Array
     steps: list[Step] = field(default_factory=list)
     """To each frame since."""
@@ -171,7 +172,7 @@ class MovingBackground:
         if recalled := self._views.recall(background, analysed.time, absorb, view.known):
             background, arrivals = recalled
         self._views.move(onto_canvas)
-        donors = Donors.of(view, background, columns) if self._full_size else None
+        donors = cache(partial(Donors.of, view, background, columns)) if self._full_size else None
         maps = cv2.merge([*view.deviation, *[arrivals.astype(np.float32)] * 2])
         return _Key(packed(background, view.known), maps, overlay, donors, onto_canvas)
 
@@ -208,7 +209,7 @@ def _background(
     fit: _Fit,
     objects: Array | None,
     suspects: Array,
-    donors: Donors,
+    donors: Callable[[], Donors],
     *,
     unrounded: bool,
 ) -> Planes:
@@ -219,4 +220,4 @@ def _background(
     background = blended(fit.background, picture, rest)
     weights = patch_weights(picture, background, fit.deviation, suspects)
     planes = as_floats(analysed.frame.planes) if unrounded else analysed.frame.planes
-    return patched(planes, analysed.downscaler, background, weights, donors, fit.places)
+    return patched(planes, analysed.downscaler, background, weights, donors(), fit.places)

@@ -40,8 +40,6 @@ class KeyView(NamedTuple):
     """(2, h, w), as in `BackgroundStats`."""
     columns: Array
     """The neighbours, warped: packed pictures, in their own light."""
-    places: list[Array]
-    """For each of them, where the key frame's pixels lie in it."""
     gains: Array
     """What brings each of them into the key frame's light."""
 
@@ -61,11 +59,10 @@ def key_view(
 
     `overlay` is uint8 (h, w): 255 on what is fixed to the picture.
     """
-    places = [pixel_map(neighbour.points, analysed.shape) for neighbour in neighbours]
-    columns = np.empty((len(places), *analysed.pixels.shape), np.uint8)
-    for column, neighbour, place in zip(columns, neighbours, places, strict=True):
-        pixels = neighbour.pixels
-        column[:] = remapped(pixels if overlay is None else flagged(pixels, overlay, 0), place)
+    columns = np.empty((len(neighbours), *analysed.pixels.shape), np.uint8)
+    for column, neighbour in zip(columns, neighbours, strict=True):
+        pixels, place = neighbour.pixels, pixel_map(neighbour.points, analysed.shape)
+        remapped(pixels if overlay is None else flagged(pixels, overlay, 0), place, out=column)
     luma, blue, red, flags = planes = np.empty((4, *columns.shape[:3]), np.uint8)
     cv2.split(columns.reshape(-1, *columns.shape[2:]), [p.reshape(-1, p.shape[2]) for p in planes])
     observed = flags == SEEN
@@ -91,14 +88,14 @@ def key_view(
     counts = (others + observed[-1]).astype(np.float32)
     floor = (LEAST_DEVIATION + LONE_DEVIATION / counts**2) * contrast(background)
     deviation = np.stack([_deviation(median(sizes)) + floor for sizes in (luma, blue)])
-    return KeyView(background, known, deviation, columns, places, gains)
+    return KeyView(background, known, deviation, columns, gains)
 
 
 def _gains(
     luma: Array, observed: Array, analysed: AnalysisFrame, solver: WindowSolver, log: RunLog
 ) -> Array:
     """What brings each column into the light of the last."""
-    rows = analysed.downscaler.rows[: luma_rows(analysed.shape)][::2]
+    rows = analysed.downscaler.rows[: luma_rows(analysed.shape)][::4]
     matrix, seen = (a.reshape(len(a), -1)[:, rows].T for a in (luma, observed))
     matrix, seen = matrix[seen[:, -1]], seen[seen[:, -1]]
     if len(matrix) < len(luma):

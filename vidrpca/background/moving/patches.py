@@ -16,7 +16,7 @@ from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import ONE, ZERO, Scalar, inlined, kernel
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.imaging.filters import contrast, dilate, distance, local_mean, resize
-from vidrpca.imaging.mesh import pixel_grid, remapped
+from vidrpca.imaging.mesh import pixel_grid, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, unpacked
 
 FLOOR, DEVIATIONS = 5.0, 1.5
@@ -40,7 +40,7 @@ class Donors(NamedTuple):
 
     @classmethod
     def of(cls, key: KeyView, background: Array, neighbours: Sequence[Neighbour]) -> "Donors":
-        shape, luma = background.shape[1:], background[0, ::2, ::2]
+        shape, luma = (background.shape[1], background.shape[2]), background[0, ::2, ::2]
         errors = [np.full(luma.shape, UNLIKE, np.float32)]
         for column, gain, neighbour in zip(key.columns, key.gains, neighbours, strict=True):
             half = column[::2, ::2]
@@ -49,10 +49,10 @@ class Donors(NamedTuple):
             errors.append(cv2.blur(error, (FEATHER, FEATHER)))
         labels = resize(np.argmin(errors, axis=0).astype(np.uint8), shape, nearest=True)
         pixels, places = np.zeros((*shape, 4), np.uint8), pixel_grid(shape).copy()
-        for label, (column, place) in enumerate(zip(key.columns, key.places, strict=True), 1):
+        for label, (column, neighbour) in enumerate(zip(key.columns, neighbours, strict=True), 1):
             where = (labels == label).view(np.uint8)
             cv2.copyTo(column, where, pixels)
-            cv2.copyTo(place, where, places)
+            cv2.copyTo(pixel_map(neighbour.points, shape), where, places)
         labels[pixels[..., 3] != SEEN] = 0
         return cls([n.planes for n in neighbours], labels, pixels, places - pixel_grid(shape))
 
