@@ -27,6 +27,8 @@ RESTING = 0.1
 """If this share of the points is at rest, what moves is an object, however large."""
 RIGID, SLOWEST = 0.45, 0.4
 """Unlike leaves and water, a scene moves this share of its points together, by so many pixels."""
+WIDESPREAD = 0.3
+"""The share of the picture that must move: before a plain wall, an object is all the texture."""
 
 
 class CameraPath:
@@ -115,4 +117,4 @@ def _measured_move(analysed: AnalysisFrame, previous: AnalysisFrame) -> Array | 
     if travels(step):  # as a zoom would
         return (corners[0] - corners[0].mean(axis=0)) * 4 * step.length / width
     moves: Array = (cv2.perspectiveTransform(corners, step.homography) - corners)[0]
-    return moves * (step.agreed >= RIGID)
+    return moves * (step.agreed >= RIGID and step.agreed * step.tracked >= WIDESPREAD)

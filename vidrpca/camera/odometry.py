@@ -64,6 +64,7 @@ def estimate_step(before: Array, after: Array, guess: Array | None = None) -> St
     return Step(
         homography, np.linalg.inv(homography), field, before.shape,
         length=float(_lengths(expected - points).mean()),
+        tracked=len(moves) / len(points),
         agreed=agree / len(moves),
         resting=float(np.mean(_lengths(moves) < STILL)),
         radial=_radial_share(points[tracked], moves) if agree < FLAT_SCENE * len(moves) else 0.0,

@@ -86,6 +86,19 @@ class PatchTracker:
             return Registration(pose, max(registration.matched, (CHANCE_MATCH + WELL_MATCHED) / 2))
         return registration
 
+    def is_in_place(self, analysed: AnalysisFrame) -> bool:
+        """Whether patches far apart are still where they were, whatever fills the rest.
+
+        Burnt-in text is left out with the top and the bottom. A followed subject is too compact.
+        """
+        found, (height, width) = self._points.astype(np.float64), analysed.shape
+        seen, _ = _follow(self._patches, analysed.luma, found, 2)
+        inner = np.abs(found[:, 1] / height - 0.5) < 0.35
+        resting = found[seen & inner & (np.abs(found - self._points).max(axis=1) < 2 * STILL)]
+        return len(resting) >= LEAST_PATCHES - 1 and bool(
+            (np.ptp(resting, axis=0) > (width * 0.4, height * 0.4)).any()
+        )
+
     def _refine(self, luma: Array, guess: Array | None) -> Registration:
         points = self._points
         guess = IDENTITY if guess is None else guess

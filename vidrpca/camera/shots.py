@@ -71,7 +71,7 @@ class ShotTracker:
             return
         registration = self._tracker.locate(analysed, self._registration.pose)
         self._path.add(analysed, registration)
-        if self._path.departs():
+        if self._path.departs() and not self._tracker.is_in_place(analysed):
             self._depart(analysed)
             return
         alike = self._colours.allows(colours, self._tracker)

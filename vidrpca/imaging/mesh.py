@@ -28,6 +28,8 @@ class Step(NamedTuple):
     shape: Shape
     length: float
     """The mean distance that the mesh's points moved."""
+    tracked: float
+    """The share of the mesh's points that have enough texture."""
     agreed: float
     resting: float
     radial: float
@@ -59,7 +61,9 @@ def pixel_map(points: Array, shape: Shape) -> Array:
     return _interpolated(points, *shape)
 
 
-def remapped(image: Array, places: Array, *, nearest: bool = False, out: Array | None = None) -> Array:
+def remapped(
+    image: Array, places: Array, *, nearest: bool = False, out: Array | None = None
+) -> Array:
     """The image's values at `places`, and 0 beyond its edges."""
     return cv2.remap(image, places, None, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR, out)
 

@@ -20,7 +20,7 @@ from vidrpca.background.moving.window import Link, Neighbour, Window, canvas_for
 from vidrpca.background.shadows import ShadowModel
 from vidrpca.background.statistics import BackgroundStats
 from vidrpca.camera.drift import travels
-from vidrpca.camera.odometry import step_to
+from vidrpca.camera.odometry import estimate_step, step_to
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
@@ -29,7 +29,7 @@ from vidrpca.detect.scores.scoring import SMOOTHING_NOISE, PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.filters import contrast, dilate, resize
 from vidrpca.imaging.mesh import Step, mesh, pixel_map, remapped
-from vidrpca.imaging.packing import COVERED, RIM, flagged, packed
+from vidrpca.imaging.packing import COVERED, RIM, flagged, packed, texture_of
 from vidrpca.imaging.warps import warped
 from vidrpca.stream.layers import as_floats
 from vidrpca.stream.renderer import Background, frame_as_background
@@ -54,6 +54,8 @@ class _Key:
     donors: Callable[[], Donors] | None
     """Chosen when a frame first needs a patch."""
     onto_canvas: Array
+    correction: Step | None
+    """From the key frame, on its canvas, to its background."""
     steps: list[Step] = field(default_factory=list)
     """To each frame since."""
     age: float = 0.0
@@ -84,6 +86,12 @@ class MovingBackground:
 
     def start_after(self, last: AnalysisFrame, background: Array) -> None:
         """A move begins after the `last` frame of a shot, which had this background."""
+        self._previous, self._key, self._lost_since = last, None, None
+        if not last.registered:
+            self._views.remember(background, last.time)
+            self._views.move(None)
+            self._window.add(Link(last.pixels, None, None, 0.0))
+            return
         in_view = np.stack(
             [
                 warped(plane, last.pose, last.shape, back=True, beyond=own)
@@ -92,7 +100,6 @@ class MovingBackground:
         )
         self._views.remember(in_view, last.time)
         self._window.add(Link(packed(in_view), None, None, 0.0, SHOT_WEIGHT))
-        self._previous, self._key, self._lost_since = last, None, None
 
     def fit(
         self, analysed: AnalysisFrame, future: Iterable[AnalysisFrame], absorb: float, log: RunLog
@@ -172,15 +179,19 @@ class MovingBackground:
         if recalled := self._views.recall(background, analysed.time, absorb, view.known):
             background, arrivals = recalled
         self._views.move(onto_canvas)
+        # The chain of steps has drifted a little.
+        own_view = packed(relit(view.columns[-1], background))
+        correction = estimate_step(texture_of(own_view), texture_of(packed(background)), np.eye(3))
         donors = cache(partial(Donors.of, view, background, columns)) if self._full_size else None
         maps = cv2.merge([*view.deviation, *[arrivals.astype(np.float32)] * 2])
-        return _Key(packed(background, view.known), maps, overlay, donors, onto_canvas)
+        return _Key(packed(background, view.known), maps, overlay, donors, onto_canvas, correction)
 
     def _warp(self, key: _Key, analysed: AnalysisFrame) -> _Fit:
         picture, shape, points = analysed.raw, analysed.shape, mesh(analysed.shape)
         for step in reversed(key.steps):
             points = step.backward(points)
-        places = pixel_map(cv2.perspectiveTransform(points, key.onto_canvas), shape)
+        points = cv2.perspectiveTransform(points, key.onto_canvas)
+        places = pixel_map(key.correction.forward(points) if key.correction else points, shape)
         *deviation, arrivals, _ = cv2.split(remapped(key.maps, places))
         background = relit(remapped(key.pixels, places), picture)
         shares = np.zeros_like(arrivals)

@@ -14,7 +14,7 @@ from vidrpca.detect.scores.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.stream.renderer import Background
 
-MAX_OUTLIER_RATIO = 0.5
+MAX_OUTLIER_RATIO = 0.35
 """An unregistered frame whose fit has more outliers than this is given no objects."""
 
 
