@@ -26,7 +26,7 @@ def main(argv: list[str]) -> int:
         description=__doc__,
         formatter_class=argparse.RawTextHelpFormatter,
     )
-    parser.add_argument("data", help="the folder that holds labelled/, harder/, video/ and faces/")
+    parser.add_argument("data", help="the folder that holds labelled/, video/ and the rest")
     parser.add_argument("sections", nargs="*", metavar="section", help=", ".join(known))
     args = parser.parse_args(argv)
     sections = [shlex.split(section) for section in args.sections or known]

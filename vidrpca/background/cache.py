@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import cv2
-import numpy as np
 
 from vidrpca.background.lowrank.subspace_fit import SubspaceFit
 from vidrpca.background.scheduler import UpdateScheduler
@@ -34,8 +33,7 @@ class BackgroundCache:
         """Luma at the size of the detail: float32, in the source's own units."""
         if self._detail is not None:
             return self._detail.render(self.picture, unrounded=True)[0]
-        downscaler = self._downscaler
-        return self.picture[0] / np.float32(downscaler.scale) + np.float32(downscaler.origins[0])
+        return self._downscaler.in_own_units(self.picture[0])
 
     def planes(self, analysed: AnalysisFrame, *, unrounded: bool) -> Planes:
         """At full size, warped into the frame's own position."""

@@ -13,7 +13,7 @@ import numpy as np
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import kernel
 from vidrpca.imaging.downscaling import Downscaler
-from vidrpca.imaging.filters import as_rows, between_rows, resize, widened
+from vidrpca.imaging.filters import as_rows, between_rows, resize, rounding, widened
 from vidrpca.imaging.median import observed_median
 from vidrpca.imaging.warps import warped
 
@@ -90,11 +90,11 @@ class FullSizeBackground:
 
     def render(self, background: Array, *, unrounded: bool) -> Planes:
         dtype: np.dtype[Any] = np.dtype(np.float32) if unrounded else self._dtype
-        half, low, high = (0.5, 0, np.iinfo(dtype).max) if dtype.kind == "u" else (0, -3e38, 3e38)
         planes = []
         for i, (levels, shrunk) in enumerate(self._small_pairs(background)):
             plane = np.empty(self._planes[i].shape, dtype)
-            limits = np.array([self._floors[i] + half, low, high], np.float32)
+            limits = rounding(dtype)
+            limits[0] += self._floors[i]
             _scale(
                 as_rows(self._planes[i]), widened(levels / shrunk, plane), limits, as_rows(plane)
             )

@@ -124,6 +124,10 @@ class Downscaler:
     def picture(self, planes: Planes) -> Array:
         return self.expand(self.compact(planes))
 
+    def in_own_units(self, luma: Array) -> Array:
+        """A picture's luma in those of the source, as float32."""
+        return luma / np.float32(self.scale) + np.float32(self.origins[0])
+
     def levels(self, picture: Array) -> list[Array]:
         """A picture as this source's planes: still small, and in grey levels above black."""
         if self._mixing is not None:

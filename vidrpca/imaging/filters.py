@@ -5,6 +5,7 @@ that more light multiplies all three. A region is uint8 of shape (h, w), non-zer
 """
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -120,6 +121,12 @@ def contrast(background: Array) -> np.float32:
     """From 0.1 to 1: the factor by which thresholds in grey levels shrink in a dark scene."""
     samples = background[0, ::16, ::16]
     return np.float32(min(max(float(samples.sum()) / samples.size / DAYLIGHT, 0.1), 1.0))
+
+
+def rounding(dtype: np.dtype[Any]) -> Array:
+    """What a kernel adds to a value before it stores it in this type, and then its bounds."""
+    limits = (0.5, 0, np.iinfo(dtype).max) if dtype.kind == "u" else (0, -3e38, 3e38)
+    return np.array(limits, np.float32)
 
 
 def as_rows(plane: Array) -> Array:

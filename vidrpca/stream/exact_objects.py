@@ -61,7 +61,7 @@ class _ObjectStage:
 
     def push(self, analysed: AnalysisFrame, planes: Planes) -> None:
         solved = AnalysisFrame(replace(analysed.frame, planes=planes), self.downscaler)
-        analysed.place(0, None)
+        analysed.place(0, None)  # the solver knows nothing of a camera's moves
         picture, background = analysed.picture, solved.picture
         if next(self._numbers) % UPDATE_EVERY == 0:
             frame_difference = np.abs(picture[0] - self._last.picture[0])

@@ -53,7 +53,7 @@ class OnlineSeparator:
         self._downscaler = Downscaler(first)
         self._tracker = ShotTracker()
         self._detector = Detector(settings, self._downscaler)
-        self._views = ViewMemory()
+        self._views = ViewMemory(settings.sensitivity)
         self._moving = MovingBackground(settings, self._views, full_size=renderer.draws_background)
         self._last: AnalysisFrame | None = None
         """The frame scored last."""

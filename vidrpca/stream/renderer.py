@@ -79,5 +79,5 @@ class Renderer:
 
 
 def frame_as_background(frame: Frame, *, unrounded: bool) -> Planes:
-    """The background while the camera moves."""
+    """The background of a moving camera's frame in which nothing is found."""
     return as_floats(frame.planes) if unrounded else frame.planes

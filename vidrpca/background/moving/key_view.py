@@ -66,8 +66,7 @@ def key_view(
     luma, blue, red, flags = planes = np.empty((4, *columns.shape[:3]), np.uint8)
     cv2.split(columns.reshape(-1, *columns.shape[2:]), [p.reshape(-1, p.shape[2]) for p in planes])
     observed = flags == SEEN
-    with log.timing("solve"):
-        gains = _gains(luma, observed, analysed, solver, log)
+    gains = _gains(luma, observed, analysed, solver, log)
     for plane, gain in zip(luma, gains, strict=True):
         lit = cv2.addWeighted(plane, gain, plane, 0, DARK * (gain - 1))
         cv2.max(

@@ -15,7 +15,7 @@ from vidrpca.background.moving.window import Neighbour
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import ONE, ZERO, Scalar, inlined, kernel
 from vidrpca.imaging.downscaling import Downscaler
-from vidrpca.imaging.filters import contrast, dilate, distance, local_mean, resize
+from vidrpca.imaging.filters import contrast, dilate, distance, local_mean, resize, rounding
 from vidrpca.imaging.mesh import pixel_grid, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, unpacked
 
@@ -72,7 +72,10 @@ def patched(
     donors: Donors, places: Array,
 ) -> Planes:  # fmt: skip
     """`places` are where the frame's pixels lie in the key frame."""
-    labels, pixels, shifts = (remapped(part, places, nearest=True) for part in donors[1:])
+    labels, shifts = (
+        remapped(part, places, nearest=True) for part in (donors.labels, donors.shifts)
+    )
+    pixels = remapped(donors.pixels, places)
     labels = np.where(weights > 0, labels + np.uint8(1), np.uint8(0))
     lacking = (background - unpacked(pixels, background)) / np.float32(downscaler.scale)
     small = downscaler.levels(background / np.float32(downscaler.scale))
@@ -80,7 +83,7 @@ def patched(
     results = tuple(plane.copy() for plane in planes)
     used = np.flatnonzero(np.bincount(labels[labels > 0]))
     for i, (plane, low) in enumerate(zip(results, downscaler.levels(lacking), strict=True)):
-        limits = np.array(_limits(plane), np.float32)
+        limits = rounding(plane.dtype)
         for label in used.tolist():
             if donor := label > 1 and donors.planes[label - 2]:
                 source, at = donor[i], shifts
@@ -88,11 +91,6 @@ def patched(
                 source, at = small[i] + np.float32(downscaler.origins[i]), pixel_grid(labels.shape)
             _paste(*map(np.atleast_3d, (source, low, weights, plane)), at, labels, label, limits)
     return results
-
-
-def _limits(plane: Array) -> tuple[float, float, float]:
-    """What rounds a value, and the lowest and the highest."""
-    return (0.5, 0, np.iinfo(plane.dtype).max) if plane.dtype.kind == "u" else (0, -3e38, 3e38)
 
 
 @inlined

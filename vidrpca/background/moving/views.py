@@ -51,7 +51,8 @@ class _View:
 
 
 class ViewMemory:
-    def __init__(self) -> None:
+    def __init__(self, sensitivity: float) -> None:
+        self._sensitivity = sensitivity
         self._views: list[_View] = []
         self._in_sight: dict[_View, Array] = {}
         """The homographies from the current picture onto the views near it."""
@@ -157,7 +158,7 @@ class ViewMemory:
             pixels[..., 3] *= known
         seen, then = pixels[..., 3] == SEEN, relit(pixels, background)
         deviation = np.full((2, *shape), DEVIATION * contrast(then), np.float32)
-        changed = changed_regions(background, then, deviation, None, 1.0) > 0
+        changed = changed_regions(background, then, deviation, None, self._sensitivity) > 0
         if np.count_nonzero(changed) > MOST_CHANGED * np.count_nonzero(seen):
             return None
         ghosts = ghost_test(then, background, changed).ghosts
