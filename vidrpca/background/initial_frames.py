@@ -6,7 +6,7 @@ from vidrpca.camera.coarse_alignment import CoarseAligner
 from vidrpca.camera.colour_stats import ColourStats
 from vidrpca.camera.drift import TRUSTED
 from vidrpca.camera.registration import CHANCE_MATCH, PatchTracker
-from vidrpca.camera.shots import within_max_shift
+from vidrpca.camera.shots import REST_SHIFT, within_max_shift
 from vidrpca.core.frames import SAMPLE_FRAMES, Frame
 from vidrpca.core.settings import stretch_for
 from vidrpca.imaging.analysis_frame import AnalysisFrame
@@ -21,11 +21,12 @@ PAST_FRAMES = 20
 
 
 def select_initial_frames(
-    held: Sequence[AnalysisFrame], future: Iterable[Frame]
+    held: Sequence[AnalysisFrame], future: Iterable[Frame], *, has_moved: bool
 ) -> list[AnalysisFrame]:
     """The shot's first frame and those of `future` that register to it, in order of time.
 
     `held` are the shot's frames so far. `future` is sampled ahead, and may reach into other shots.
+    A camera that `has_moved` will do so again, and its frames count only until one is in doubt.
     """
     first = held[0]
     tracker, colours = PatchTracker(first.picture[0]), ColourStats.of(first)
@@ -43,6 +44,10 @@ def select_initial_frames(
             and near
             and colours.allows(ColourStats.of(analysed), tracker)
         )
+        if has_moved and not (
+            registration.matched > TRUSTED and within_max_shift(registration, analysed, REST_SHIFT)
+        ):
+            break
         alike = alike and analysed.is_in_range()
         if is_steady and registration.pose is not None:  # it may be part of a pan
             alike = alike and registration.matched > TRUSTED

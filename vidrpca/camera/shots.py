@@ -109,7 +109,7 @@ class ShotTracker:
         loss.start = min(loss.start, self._path.frames[0].time)
         loss.moved = loss.departed = True
         for frame in (*self._path.frames, *loss.unregistered):
-            frame.place(None, None, registered=False)
+            frame.place(None, None)
 
     def _await_rest(self, loss: "_TrackingLoss", analysed: AnalysisFrame, log: RunLog) -> None:
         """A camera in the hand never rests, and so never starts a shot at each turn of its sway."""

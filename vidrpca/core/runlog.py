@@ -4,6 +4,9 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+SHORTEST_PAUSE = 0.5
+"""Seconds between two stretches that are reported apart."""
+
 
 @dataclass(frozen=True)
 class WindowRecord:
@@ -71,14 +74,22 @@ class RunLog:
         self.cuts.append(max(time - self.offset, 0.0))
 
     def add_camera_move(self, start: float, end: float) -> None:
-        self.camera_moves.append((max(start - self.offset, 0.0), max(end - self.offset, 0.0)))
+        self._add_stretch(self.camera_moves, start, end)
 
     def add_unfollowed(self, start: float, end: float) -> None:
-        """A stretch with the same start as the last one takes its place."""
+        self._add_stretch(self.unfollowed, start, end)
+
+    def _add_stretch(self, stretches: list[tuple[float, float]], start: float, end: float) -> None:
+        """It is joined with those that it overlaps, or nearly."""
         start, end = max(start - self.offset, 0.0), max(end - self.offset, 0.0)
-        if self.unfollowed and self.unfollowed[-1][0] == start:
-            self.unfollowed.pop()
-        self.unfollowed.append((start, end))
+        later: list[tuple[float, float]] = []
+        while stretches and start <= stretches[-1][1] + SHORTEST_PAUSE:
+            first, last = stretches.pop()
+            if first > end + SHORTEST_PAUSE:
+                later.insert(0, (first, last))
+            else:
+                start, end = min(start, first), max(end, last)
+        stretches += [(start, end), *later]
 
     def timing(self, stage: str) -> "_Timing":
         """Adds a `with` block's wall time to a stage. Each stage belongs to one thread."""

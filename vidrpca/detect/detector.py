@@ -38,20 +38,26 @@ class Detector:
     """The longer a frame waits between `push` and `pop`, the earlier a weak track is shown."""
 
     def __init__(self, settings: Settings, downscaler: Downscaler) -> None:
-        self._shape, self._detail_shape = shapes = downscaler.shape, downscaler.detail_shape
+        self._shape, self._detail_shape = downscaler.shape, downscaler.detail_shape
         self._zoom, pixels = self._detail_shape[1] / self._shape[1], math.prod(self._shape)
         least_area = (settings.min_area or 0) * pixels / math.prod(downscaler.frame_shape)
         self._large = Decisions(REGION_CRITERIA, pixels, least_area)
         self._small = Decisions(SPOT_CRITERIA, pixels, least_area)
         self._new_scorer = partial(SpotScorer, self._detail_shape, self._zoom, settings.sensitivity)
         self._spot_scorer, self._pushed = self._new_scorer(), 0
-        self._unwatched = {}
+        self._outside_roi: Array | None = None
         if settings.roi is not None:
-            watched = (np.asarray(settings.roi) != 0).astype(np.float32)
-            self._unwatched = {
-                size: (resize(watched, size) < 0.5).view(np.uint8) for size in shapes
-            }
+            self._outside_roi = (np.asarray(settings.roi) == 0).astype(np.float32)
+        self.ignore(None)
         self._waiting: deque[tuple[AnalysisFrame, Reference | None]] = deque()
+
+    def ignore(self, overlay: Array | None) -> None:
+        """Besides what is outside the region of interest: a uint8 region of the picture."""
+        parts = [part for part in (self._outside_roi, overlay) if part is not None]
+        self._unwatched = {
+            size: np.logical_or.reduce([resize(part, size) > 0.5 for part in parts]).view(np.uint8)
+            for size in ((self._shape, self._detail_shape) if parts else ())
+        }
 
     def start_shot(self, samples: Iterable[tuple[AnalysisFrame, Reference]]) -> None:
         """Learn the noise afresh, first from these frames of the shot."""

@@ -65,7 +65,7 @@ class AnalysisFrame:
         return values is None or values.suits(self.raw_samples[: luma_rows(self.shape)])
 
     def place(self, shot: int | None, pose: Array | None, *, registered: bool = True) -> None:
-        self.shot, self.pose, self.registered = shot, pose, registered
+        self.shot, self.pose, self.registered = shot, pose, registered and shot is not None
         vars(self).pop("picture", None)
 
     def drop_pictures(self) -> None:

@@ -115,13 +115,15 @@ class MovingBackground:
             return None
         own = Neighbour(analysed.pixels, analysed.frame.planes, points)
         overlay, columns = find_overlay(own, neighbours), [*neighbours, own]
+        if overlay is not None:
+            self._views.overlay = overlay
         solver = WindowSolver(self._settings, analysed.downscaler.scale)
         view = key_view(analysed, columns, overlay, solver, log)
         if not view.fits():
             self._retry_at = analysed.time + RETRY_SECONDS
             return None
         self._views.move(canvas)
-        recalled = self._views.recall(view.background, analysed.time, absorb, view.known)
+        recalled = self._views.recall(view.background, analysed.time, absorb, view.sure)
         self._views.move(np.linalg.inv(canvas))
         return KeyFrame(view, columns, canvas, overlay, recalled)
 

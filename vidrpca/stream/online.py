@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 
 from vidrpca.background.initial_frames import PastFrames, select_initial_frames
 from vidrpca.background.moving.views import ViewMemory
@@ -24,6 +24,7 @@ from vidrpca.stream.shot_background import ShotBackground
 SampleAhead = Callable[[float, float, int], list[Frame]]
 
 SHORTEST_SAMPLE_SECONDS = 10.0
+BRIEF_SECONDS = 1.0
 SCORED_SHARE = 1.2
 """Scored frames that wait for their tracks, for each frame that waits to be scored."""
 LONG_WAIT = 8
@@ -118,6 +119,8 @@ class OnlineSeparator:
         self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None
     ) -> None:
         analysed, last = self._held[0], self._last
+        if analysed.shot not in (None, self._shot):
+            self._skip_brief_shot(log)
         if last and last.shot not in (None, analysed.shot) and self._model:
             self._moving.start_after(last, self._model.picture)
         if analysed.shot not in (None, self._shot):
@@ -140,6 +143,15 @@ class OnlineSeparator:
         if self._outliers is not None:
             with log.timing("detect"):
                 self._outliers.add(analysed, log)
+
+    def _skip_brief_shot(self, log: RunLog) -> None:
+        """A pause just before a move is too short to learn from, and counts as part of the move."""
+        shot = list(takewhile(lambda analysed: analysed.shot == self._held[0].shot, self._held))
+        after = self._held[min(len(shot), len(self._held) - 1)]
+        if after.shot is None and after.time - shot[0].time < BRIEF_SECONDS:
+            log.add_camera_move(shot[0].time, after.time)
+            for analysed in shot:
+                analysed.place(None, None)
 
     def _score_moving(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> Background:
         reference = self._moving.fit(analysed, self._held, absorb, log)
@@ -187,11 +199,14 @@ class OnlineSeparator:
             first,
             *(v for v in islice(self._held, 1, None) if v.shot == first.shot and v.registered),
         ]
+        if log.camera_moves:  # the last of them may be the start of the next move
+            held[1:] = (v for v in held[1:] if v.time < self._tracker.undecided_since)
         self._shot, self._shot_start, self._updated = first.shot, first.time, 1
-        frames = select_initial_frames(held, future)
+        frames = select_initial_frames(held, future, has_moved=bool(log.camera_moves))
         self._past = None if future else PastFrames(frames, self._fps)
         self._keep(first)
         self._views.move(None)
+        self._detector.ignore(self._views.overlay)
         self._start_model(frames, None, log)
 
     def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:

@@ -17,7 +17,7 @@ from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import luma_rows
-from vidrpca.imaging.filters import DARK, contrast, local_mean, resize
+from vidrpca.imaging.filters import DARK, contrast, disc, local_mean, resize
 from vidrpca.imaging.median import MedianOver
 from vidrpca.imaging.mesh import pixel_map, remapped
 from vidrpca.imaging.packing import COVERED, SEEN, flagged, unpacked
@@ -27,6 +27,10 @@ LOCAL_SHARE, WIDE_SHARE = 0.35, 0.5
 their median spread far around it, which only parallax, water and noise do."""
 LEAST_DEVIATION, LONE_DEVIATION = 2.0, 25.0
 """Grey levels added everywhere, and where one column is all that is known."""
+BLUR = np.float32(0.055)
+"""The share of an edge's height that is added, since motion blur comes and goes."""
+ENOUGH = 3
+"""Columns, for a median that an object in one of them cannot sway."""
 MISFIT, MOST_MISFIT = 16.0, 1 / 3
 """A residual in grey levels, and the share of the picture that may have more."""
 
@@ -35,7 +39,8 @@ class KeyView(NamedTuple):
     background: Array
     """(3, h, w)."""
     known: Array
-    """bool (h, w): where any column shows it."""
+    sure: Array
+    """bool (h, w): where any column shows it, and where enough do for it to be remembered."""
     deviation: Array
     """(2, h, w), as in `BackgroundStats`."""
     columns: Array
@@ -87,7 +92,8 @@ def key_view(
     counts = (others + observed[-1]).astype(np.float32)
     floor = (LEAST_DEVIATION + LONE_DEVIATION / counts**2) * contrast(background)
     deviation = np.stack([_deviation(median(sizes)) + floor for sizes in (luma, blue)])
-    return KeyView(background, known, deviation, columns, gains)
+    deviation[0] += BLUR * cv2.morphologyEx(medians[0], cv2.MORPH_GRADIENT, disc(1))
+    return KeyView(background, known, counts >= ENOUGH, deviation, columns, gains)
 
 
 def _gains(

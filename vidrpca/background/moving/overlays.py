@@ -11,8 +11,8 @@ from vidrpca.imaging.packing import luma_of
 
 LEAST_MOVE = 2.0
 """Analysed pixels by which a neighbour's view must differ for it to show what stays put."""
-EDGE = 50
-"""Grey levels across an edge of a letter. A quarter of that may come and go."""
+EDGE = 40
+"""Grey levels across an edge of a letter."""
 LEAST_PIXELS = 20
 """On such edges, in a word."""
 THICKEST = 0.14
@@ -24,20 +24,21 @@ BORDER = 0.22
 def find_overlay(own: Neighbour, neighbours: Sequence[Neighbour]) -> Array | None:
     """uint8 (h, w): 255 on overlays, with room for a clock's changing digits."""
     (height, width), luma = own.pixels.shape[:2], luma_of(own.pixels)
-    moved = [
-        n for n in neighbours if np.abs(n.points - own.points).max(axis=-1).mean() > LEAST_MOVE
-    ]
-    if not moved:
+    apart = (np.abs(other.points - own.points).max(axis=-1).mean() for other in neighbours)
+    moved = [other.pixels for other, far in zip(neighbours, apart, strict=True) if far > LEAST_MOVE]
+    if len(moved) < 2:
         return None
-    # An edge along the camera's path stays put too, and so only corners count.
-    change = np.zeros_like(luma)
-    for neighbour in moved:
-        cv2.max(change, cv2.absdiff(luma_of(neighbour.pixels), luma), change)
+    darkest, brightest = luma.copy(), luma.copy()
+    for other in map(luma_of, moved):
+        cv2.min(darkest, other, darkest)
+        cv2.max(brightest, other, brightest)
+    # A pixel that is always bright, beside one that is always dark. An edge along the camera's
+    # path is like that too, and so it must hold both across and down.
     across, down = (
-        cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones(side, np.uint8))
-        for side in ((1, 3), (3, 1))
+        cv2.subtract(cv2.dilate(darkest, line), cv2.erode(brightest, line))
+        for line in (np.ones((1, 3), np.uint8), np.ones((3, 1), np.uint8))
     )
-    fixed = cv2.min(across, down) > np.maximum(change.astype(np.int16) * 3, EDGE)
+    fixed = cv2.min(across, down) > EDGE
     if np.count_nonzero(fixed) < LEAST_PIXELS:
         return None
     reach = max(height // 30, 2)

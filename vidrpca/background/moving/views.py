@@ -15,7 +15,7 @@ from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array
 from vidrpca.imaging.filters import contrast, dilate, replaced
 from vidrpca.imaging.mesh import mesh, pixel_map, remapped
-from vidrpca.imaging.packing import SEEN, packed, texture_of
+from vidrpca.imaging.packing import SEEN, flagged, packed, texture_of
 
 MOST_VIEWS = 64
 """Beyond this, the one that was seen longest ago is forgotten."""
@@ -53,6 +53,8 @@ class _View:
 class ViewMemory:
     def __init__(self, sensitivity: float) -> None:
         self._sensitivity = sensitivity
+        self.overlay: Array | None = None
+        """Burnt-in text, as last found. A move leaves it out of its views, but a shot shows it."""
         self._views: list[_View] = []
         self._in_sight: dict[_View, Array] = {}
         """The homographies from the current picture onto the views near it."""
@@ -156,6 +158,8 @@ class ViewMemory:
         pixels = remapped(view.pixels, pixel_map(points, shape))
         if known is not None:
             pixels[..., 3] *= known
+        elif self.overlay is not None:
+            pixels = flagged(pixels, self.overlay, 0)
         seen, then = pixels[..., 3] == SEEN, relit(pixels, background)
         deviation = np.full((2, *shape), DEVIATION * contrast(then), np.float32)
         changed = changed_regions(background, then, deviation, None, self._sensitivity) > 0
