@@ -115,9 +115,10 @@ def _homography(points: Array, found: Array) -> Array | None:
 def _smooth_rest(rest: Array, tracked: Array) -> tuple[Array, int]:
     """A smooth field through the residuals, by IRLS, and the number of points that follow it."""
     field, tracked = np.zeros_like(rest), tracked.reshape(*rest.shape[:2], 1)
-    for _ in range(3):
-        error = ((rest - field) ** 2).sum(axis=-1, keepdims=True) / np.float32(TOLERANCE**2)
+    for tolerance in TOLERANCE * np.array([1, 0.7, 0.5], np.float32):
+        error = ((rest - field) ** 2).sum(axis=-1, keepdims=True) / tolerance**2
         weights = tracked * np.maximum(1 - error, 0) ** 2
         sums = cv2.GaussianBlur(np.dstack([rest * weights, weights]), (0, 0), SMOOTHNESS)
         field = sums[..., :2] / (sums[..., 2:] + np.float32(0.1))
-    return field, int(np.count_nonzero(weights))
+    near = ((rest - field) ** 2).sum(axis=-1, keepdims=True) < TOLERANCE**2
+    return field, int(np.count_nonzero(tracked & near))

@@ -47,6 +47,7 @@ class MovingBackground:
         self._previous: AnalysisFrame | None = None
         self._key: KeyFrame | None = None
         self._ticks, self._retry_at = 0.0, -math.inf
+        self._objects: Array | None = None
         self._lost_since: float | None = None
         self._warped: WarpedBackground | None = None
 
@@ -98,8 +99,9 @@ class MovingBackground:
         Its background is patched around the `suspects`, which may yet turn out to be objects.
         """
         pixels, planes = analysed.pixels, analysed.frame.planes if self._full_size else None
-        if objects is not None:
-            pixels = flagged(pixels, dilate(objects, MARGIN), COVERED)
+        self._objects = None if objects is None else dilate(objects, MARGIN)
+        if self._objects is not None:
+            pixels = flagged(pixels, self._objects, COVERED)
         self._window.add(Link(pixels, planes, analysed.step, self._ticks))
         self._previous = analysed
         if suspects is None or self._warped is None or not self._full_size:
@@ -118,7 +120,7 @@ class MovingBackground:
         if overlay is not None:
             self._views.overlay = overlay
         solver = WindowSolver(self._settings, analysed.downscaler.scale)
-        view = key_view(analysed, columns, overlay, solver, log)
+        view = key_view(analysed, columns, overlay, self._objects, solver, log)
         if not view.fits():
             self._retry_at = analysed.time + RETRY_SECONDS
             return None

@@ -29,6 +29,8 @@ LEAST_DEVIATION, LONE_DEVIATION = 2.0, 25.0
 """Grey levels added everywhere, and where one column is all that is known."""
 BLUR = np.float32(0.055)
 """The share of an edge's height that is added, since motion blur comes and goes."""
+NEAR, SPARE = 12, 2
+"""Under an object, columns within so many ticks ahead are left out, if so many others remain."""
 ENOUGH = 3
 """Columns, for a median that an object in one of them cannot sway."""
 MISFIT, MOST_MISFIT = 16.0, 1 / 3
@@ -57,12 +59,13 @@ class KeyView(NamedTuple):
 
 
 def key_view(
-    analysed: AnalysisFrame, neighbours: Sequence[Neighbour], overlay: Array | None,
+    analysed: AnalysisFrame, neighbours: Sequence[Neighbour], overlay: Array | None, objects: Array | None,
     solver: WindowSolver, log: RunLog,
 ) -> KeyView:  # fmt: skip
     """The last of the `neighbours` is the key frame itself.
 
-    `overlay` is uint8 (h, w): 255 on what is fixed to the picture.
+    `overlay` is uint8 (h, w): 255 on what is fixed to the picture. `objects` are those of the
+    frame before.
     """
     columns = np.empty((len(neighbours), *analysed.pixels.shape), np.uint8)
     for column, neighbour in zip(columns, neighbours, strict=True):
@@ -80,6 +83,12 @@ def key_view(
     # What was always covered may have been taken for an object. What is hardly known is as seen.
     own, observed[-1] = observed[-1].copy(), False
     observed |= (flags == COVERED) & ~observed.any(axis=0)
+    if objects is not None:
+        # A slow object is still there in the near columns.
+        near = np.array([0 < neighbour.ahead < NEAR for neighbour in neighbours])
+        spare = observed[~near].sum(axis=0, dtype=np.uint8) >= SPARE
+        place = pixel_map(neighbours[-1].points, analysed.shape)
+        observed[near] &= ~(spare & (remapped(objects, place) > 0))
     others = observed.sum(axis=0, dtype=np.uint8)
     observed[-1] = others < 1 + own
     median = MedianOver(observed)

@@ -41,6 +41,8 @@ class Neighbour(NamedTuple):
     planes: Planes | None
     points: Array
     """Where the mesh of the key frame's canvas lies in it."""
+    ahead: float = 0.0
+    """The ticks by which it lies in the future, where its objects are not known yet."""
 
 
 def ticks_between(previous: AnalysisFrame, analysed: AnalysisFrame) -> float:
@@ -111,7 +113,7 @@ def _forwards(
         if distance >= DISTANCES[-1] or (step := step_to(later, previous)) is None:
             return
         points, distance = step.forward(points), distance + ticks_between(previous, later)
-        yield Neighbour(later.pixels, later.frame.planes, points), distance, 1
+        yield Neighbour(later.pixels, later.frame.planes, points, distance), distance, 1
 
 
 def _spaced(frames: list[tuple[Neighbour, float, int]]) -> list[Neighbour]:
