@@ -42,15 +42,10 @@ class CameraPath:
 
     def add(self, analysed: AnalysisFrame, registration: Registration | None) -> None:
         """`registration` is to the current shot, if that was tried."""
-        trusted = registration is not None and registration.matched >= TRUSTED
+        pose, matched = registration or (None, 0.0)
         # In a pan, a row of like windows can pass for the view at rest.
-        trusted &= not (
-            self._moves
-            and np.abs(self._moves[-1]).max() > SWIFT
-            and registration
-            and registration.pose is None
-        )
-        pose = registration.pose if registration else None
+        is_swift = bool(self._moves) and np.abs(self._moves[-1]).max() > SWIFT
+        trusted = matched >= TRUSTED and not (is_swift and pose is None)
         move, shape = None, analysed.shape
         if self.frames and not (trusted and pose is None):
             if trusted and self._trusted:
@@ -107,7 +102,7 @@ def _progress(moves: Array) -> float:
 
 
 def _measured_move(analysed: AnalysisFrame, previous: AnalysisFrame) -> Array | None:
-    """None if the camera is seen to be still."""
+    """None if what moved is not the whole scene."""
     step, (height, width) = step_to(analysed, previous), analysed.shape
     if step is None or step.length < SLOWEST:
         return np.zeros((4, 2))
@@ -116,5 +111,7 @@ def _measured_move(analysed: AnalysisFrame, previous: AnalysisFrame) -> Array | 
     corners = np.array([[[0, 0], [width, 0], [0, height], [width, height]]], float)
     if travels(step):  # as a zoom would
         return (corners[0] - corners[0].mean(axis=0)) * 4 * step.length / width
+    if step.agreed < RIGID or step.agreed * step.tracked < WIDESPREAD:
+        return None
     moves: Array = (cv2.perspectiveTransform(corners, step.homography) - corners)[0]
-    return moves * (step.agreed >= RIGID and step.agreed * step.tracked >= WIDESPREAD)
+    return moves

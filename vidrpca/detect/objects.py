@@ -11,6 +11,7 @@ from vidrpca.detect.outline import draw_enlarged, trimmed
 from vidrpca.detect.scores.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.boxes import scaled_box
+from vidrpca.imaging.filters import resize
 from vidrpca.imaging.labelling import Regions
 from vidrpca.imaging.warps import warped
 
@@ -20,7 +21,8 @@ class Reference(NamedTuple):
 
     scorer: PixelScorer
     detail: Array
-    """The background's luma at the size of the detail: float32, in the source's own units."""
+    """The background's luma: float32, in the source's own units. It has the size of the detail,
+    or while the camera moves, the analysis size."""
 
 
 class Objects:
@@ -58,6 +60,8 @@ class Objects:
                 assert self._reference is not None
                 level, then = 1 / downscaler.scale, self._reference.scorer.stats.background[0]
                 detail = self._moved(self._reference.detail)
+                if detail.shape != downscaler.detail_shape:
+                    detail = resize(detail, downscaler.detail_shape)
                 small, unit = (analysed.detail, detail), level
                 if mask.shape == then.shape:
                     small, unit = (analysed.raw[0], self._moved(then)), 1.0

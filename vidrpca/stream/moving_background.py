@@ -24,7 +24,7 @@ from vidrpca.core.settings import Settings
 from vidrpca.detect.objects import Reference
 from vidrpca.detect.scores.scoring import SMOOTHING_NOISE, PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
-from vidrpca.imaging.filters import dilate, resize
+from vidrpca.imaging.filters import dilate
 from vidrpca.imaging.mesh import mesh
 from vidrpca.imaging.packing import COVERED, flagged, packed
 from vidrpca.imaging.warps import warped
@@ -133,7 +133,7 @@ class MovingBackground:
         picture, downscaler = background.reference(), background.analysed.downscaler
         # Misalignment is no noise: smoothing the pictures would not lessen it.
         stats = BackgroundStats(picture, background.deviation, SMOOTHING_NOISE, self._shadow)
-        detail = resize(downscaler.in_own_units(picture[0]), downscaler.detail_shape)
+        detail = downscaler.in_own_units(picture[0])
         return Reference(PixelScorer(stats, self._settings.sensitivity), detail)
 
     def _note_loss(self, analysed: AnalysisFrame, log: RunLog) -> None:

@@ -59,8 +59,8 @@ class KeyView(NamedTuple):
 
 
 def key_view(
-    analysed: AnalysisFrame, neighbours: Sequence[Neighbour], overlay: Array | None, objects: Array | None,
-    solver: WindowSolver, log: RunLog,
+    analysed: AnalysisFrame, neighbours: Sequence[Neighbour], overlay: Array | None,
+    objects: Array | None, solver: WindowSolver, log: RunLog,
 ) -> KeyView:  # fmt: skip
     """The last of the `neighbours` is the key frame itself.
 
