@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     )
     from vidrpca.subtractor import Subtractor
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ConvergenceWarning",

@@ -100,7 +100,7 @@ def _describe_regions(
                 around += deviation[min(max(y, 0), height - 1), min(max(x, 0), width - 1)] / side**2
         ordinary = min(max(2 - novelties[1, i] / around / STANDS_OUT, 0.0), 1.0)
         region.sway = min(max(around / calm - 1, 0.0), 1.0) * ordinary
-        by_size = region.area / (region.area + LARGE * (1 + 2 * region.sway) * deviation.size)
+        by_size = region.area / (region.area + LARGE * (1 + region.sway) * deviation.size)
         region.novelty = novelties[0, i] + (1 - novelties[0, i]) * by_size
 
 
