@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidrpca.camera.colour_stats import ColourStats
-from vidrpca.camera.drift import CameraPath
+from vidrpca.camera.drift import TRUSTED, CameraPath
 from vidrpca.camera.registration import CHANCE_MATCH, WELL_MATCHED, PatchTracker, Registration
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
@@ -12,8 +12,8 @@ from vidrpca.imaging.warps import corner_moves, displacement
 
 MAX_SHIFT = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
-REST_SHIFT = 0.01
-"""The same for a camera that has moved, and is to count as at rest again."""
+SWAY_SHIFT, REST_SHIFT = 0.065, 0.01
+"""The same for one that holds a course, and for one that has moved and is to count as at rest again."""
 SETTLING_SECONDS = 0.8
 """Seconds for which a new view must hold before it starts a shot."""
 SETTLING_FRAMES = (4, 30)
@@ -71,7 +71,11 @@ class ShotTracker:
             return
         registration = self._tracker.locate(analysed, self._registration.pose)
         self._path.add(analysed, registration)
-        if self._path.departs() and not self._tracker.is_in_place(analysed):
+        # For as long as a shot's own background serves, its long memory is worth more.
+        strays = registration.matched < TRUSTED or not within_max_shift(
+            registration, analysed, SWAY_SHIFT
+        )
+        if strays and self._path.departs() and not self._tracker.is_in_place(analysed):
             self._depart(analysed)
             return
         alike = self._colours.allows(colours, self._tracker)

@@ -24,7 +24,7 @@ from vidrpca.stream.shot_background import ShotBackground
 SampleAhead = Callable[[float, float, int], list[Frame]]
 
 SHORTEST_SAMPLE_SECONDS = 10.0
-BRIEF_SECONDS = 1.0
+BRIEF_SECONDS = 1.5
 SCORED_SHARE = 1.2
 """Scored frames that wait for their tracks, for each frame that waits to be scored."""
 LONG_WAIT = 8
