@@ -26,7 +26,7 @@ PAN = replace(STREET, effects=[scenes.Pan(0, 8, 0.5)])
 MOVES = {
     "pan": PAN.effects,
     "zoom": [scenes.Zoom(0, 8)],
-    "sway": [scenes.Sway()],
+    "a wide sway": [scenes.Sway(0.07)],
     "a pan between two rests": [scenes.Pan(2, 5, 0.4)],
 }
 GOOD = 0.85
@@ -60,8 +60,12 @@ def test_a_subject_that_the_camera_follows_is_an_object(subject):
     assert film(scene, ["mask"]).f() > GOOD
 
 
-def test_someone_who_stops_before_a_hand_held_camera_stays_an_object():
-    scene = replace(STREET, seconds=10, actors=[Walker(time=4, stay=6)], effects=[scenes.Sway()])
+@pytest.mark.parametrize("sway", [0.025, 0.07])
+@pytest.mark.parametrize(
+    "walker", [Walker(time=4, stay=6), Walker(time=9, at=0.2, pace=0.25)], ids=["stops", "dawdles"]
+)
+def test_someone_slow_before_a_hand_held_camera_stays_an_object(walker, sway):
+    scene = replace(STREET, seconds=10, actors=[walker], effects=[scenes.Sway(sway)])
     assert film(scene, ["mask"]).f(7) > GOOD
 
 

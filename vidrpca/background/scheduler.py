@@ -50,7 +50,7 @@ class UpdateScheduler:
             self.detail = FullSizeBackground(downscaler, details, observed, luma=True)
         for fit in self.full_size, self.detail:
             if fit and recalled:
-                fit.paint(*recalled)
+                fit.paint(recalled.background, recalled.arrivals)
         self._maturity = len(frames) ** 2
         self._since_column = self._since_solve = 0
         self._column_time = frames[0].time

@@ -13,7 +13,8 @@ from vidrpca.imaging.warps import corner_moves, displacement
 MAX_SHIFT = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
 SWAY_SHIFT, REST_SHIFT = 0.065, 0.01
-"""The same for one that holds a course, and for one that has moved and is to count as at rest again."""
+"""The same for one that holds a course, and for one that comes to rest after a move."""
+MOST_ZOOM = 0.015
 SETTLING_SECONDS = 0.8
 """Seconds for which a new view must hold before it starts a shot."""
 SETTLING_FRAMES = (4, 30)
@@ -30,6 +31,17 @@ def within_max_shift(
     registration: Registration, analysed: AnalysisFrame, shift: float = MAX_SHIFT
 ) -> bool:
     return displacement(registration.pose, analysed.shape) < shift * analysed.shape[1]
+
+
+def _strays(registration: Registration, analysed: AnalysisFrame) -> bool:
+    """Whether the shot's own background no longer serves. While it does, it remembers longer."""
+    pose = registration.pose
+    zoomed = pose is not None and abs(np.hypot(*pose[0, :2]) - 1) > MOST_ZOOM
+    return (
+        zoomed
+        or registration.matched < TRUSTED
+        or not within_max_shift(registration, analysed, SWAY_SHIFT)
+    )
 
 
 class ShotTracker:
@@ -71,11 +83,11 @@ class ShotTracker:
             return
         registration = self._tracker.locate(analysed, self._registration.pose)
         self._path.add(analysed, registration)
-        # For as long as a shot's own background serves, its long memory is worth more.
-        strays = registration.matched < TRUSTED or not within_max_shift(
-            registration, analysed, SWAY_SHIFT
-        )
-        if strays and self._path.departs() and not self._tracker.is_in_place(analysed):
+        if (
+            _strays(registration, analysed)
+            and self._path.departs()
+            and not self._tracker.is_in_place(analysed)
+        ):
             self._depart(analysed)
             return
         alike = self._colours.allows(colours, self._tracker)

@@ -33,6 +33,15 @@ def erode(region: Array, radius: int) -> Array:
     return cv2.erode(region, disc(radius))
 
 
+def touching(regions: Array, seeds: Array) -> Array:
+    """Those connected parts of a region that overlap another: 1 there, and 0 elsewhere."""
+    count, found = cv2.connectedComponents(regions)
+    labels, touched = np.asarray(found, np.int32), np.zeros(count, np.uint8)
+    touched[labels[seeds > 0]] = 1
+    touched[0] = 0
+    return touched.take(labels)
+
+
 def resize(plane: Array, shape: tuple[int, ...], *, nearest: bool = False) -> Array:
     """The plane, interpolated to the height and width that `shape` ends with."""
     interpolation = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR

@@ -21,7 +21,8 @@ def run_warnings(source: Source, settings: Settings, log: RunLog) -> list[str]:
         times = [f"{time:.1f} s" for time in log.cuts]
         lines.append(f"a new background starts after a cut or a new view at {_some(times)}")
     if log.camera_moves:
-        lines.append(f"the camera moves {_spans(log.camera_moves)}; tiny objects are missed there")
+        spans = _spans(log.camera_moves)
+        lines.append(f"the camera moves {spans}; tiny or very slow objects may be missed there")
     if log.unfollowed:
         spans = _spans(log.unfollowed)
         lines.append(f"the camera cannot be followed {spans}; no objects were looked for there")

@@ -11,7 +11,7 @@ from vidrpca.background.lowrank.basis import WindowSolver
 from vidrpca.background.moving.key_frame import KeyFrame, WarpedBackground
 from vidrpca.background.moving.key_view import key_view
 from vidrpca.background.moving.overlays import find_overlay
-from vidrpca.background.moving.views import ViewMemory
+from vidrpca.background.moving.views import Sight, ViewMemory
 from vidrpca.background.moving.window import Link, Neighbour, Window, canvas_for, ticks_between
 from vidrpca.background.selection.changes import MARGIN
 from vidrpca.background.shadows import ShadowModel
@@ -25,7 +25,7 @@ from vidrpca.detect.objects import Reference
 from vidrpca.detect.scores.scoring import SMOOTHING_NOISE, PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.filters import dilate
-from vidrpca.imaging.mesh import mesh
+from vidrpca.imaging.mesh import mesh, pixel_map, remapped
 from vidrpca.imaging.packing import COVERED, flagged, packed
 from vidrpca.imaging.warps import warped
 from vidrpca.stream.renderer import Background, frame_as_background
@@ -120,12 +120,16 @@ class MovingBackground:
         if overlay is not None:
             self._views.overlay = overlay
         solver = WindowSolver(self._settings, analysed.downscaler.scale)
-        view = key_view(analysed, columns, overlay, self._objects, solver, log)
+        objects = self._objects
+        if objects is not None:
+            objects = remapped(objects, pixel_map(points, analysed.shape))
+        view = key_view(analysed, columns, overlay, objects, solver, log)
         if not view.fits():
             self._retry_at = analysed.time + RETRY_SECONDS
             return None
         self._views.move(canvas)
-        recalled = self._views.recall(view.background, analysed.time, absorb, view.sure)
+        sight = Sight(view.known, view.sure, objects)
+        recalled = self._views.recall(view.background, analysed.time, absorb, sight)
         self._views.move(np.linalg.inv(canvas))
         return KeyFrame(view, columns, canvas, overlay, recalled)
 

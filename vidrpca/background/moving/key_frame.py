@@ -56,10 +56,15 @@ class KeyFrame:
         overlay: Array | None, recalled: Recollection | None,
     ) -> None:  # fmt: skip
         """`canvas` maps the `view` onto the frame. `recalled` overrules the view's background."""
-        background, arrivals = recalled or (view.background, np.zeros(view.known.shape, bool))
+        background, deviation, arrivals = view.background, view.deviation, view.known & False
+        if recalled is not None:
+            background, arrivals = recalled.background, recalled.arrivals
+            # There the columns' spread is the object's doing.
+            usual = np.median(deviation[:, ::8, ::8], axis=(1, 2), keepdims=True)
+            deviation = np.where(recalled.recalled, np.minimum(deviation, usual), deviation)
         self._pixels, self._overlay = packed(background, view.known), overlay
         # OpenCV warps four channels twice as fast as three.
-        self._maps = cv2.merge([*view.deviation, *[arrivals.astype(np.float32)] * 2])
+        self._maps = cv2.merge([*deviation, *[arrivals.astype(np.float32)] * 2])
         self._donors = cache(partial(Donors.of, view, background, columns))
         self._onto_canvas = np.linalg.inv(canvas)
         # The chains of steps have drifted a little.

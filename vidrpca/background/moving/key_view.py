@@ -17,7 +17,7 @@ from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import luma_rows
-from vidrpca.imaging.filters import DARK, contrast, disc, local_mean, resize
+from vidrpca.imaging.filters import DARK, contrast, dilate, disc, local_mean, resize
 from vidrpca.imaging.median import MedianOver
 from vidrpca.imaging.mesh import pixel_map, remapped
 from vidrpca.imaging.packing import COVERED, SEEN, flagged, unpacked
@@ -33,6 +33,8 @@ NEAR, SPARE = 12, 2
 """Under an object, columns within so many ticks ahead are left out, if so many others remain."""
 ENOUGH = 3
 """Columns, for a median that an object in one of them cannot sway."""
+CALM = 1.3
+"""They disagree where their deviation is over so many times the usual one."""
 MISFIT, MOST_MISFIT = 16.0, 1 / 3
 """A residual in grey levels, and the share of the picture that may have more."""
 
@@ -42,7 +44,7 @@ class KeyView(NamedTuple):
     """(3, h, w)."""
     known: Array
     sure: Array
-    """bool (h, w): where any column shows it, and where enough do for it to be remembered."""
+    """bool (h, w): where any column shows it, and where enough agree for it to be remembered."""
     deviation: Array
     """(2, h, w), as in `BackgroundStats`."""
     columns: Array
@@ -65,7 +67,7 @@ def key_view(
     """The last of the `neighbours` is the key frame itself.
 
     `overlay` is uint8 (h, w): 255 on what is fixed to the picture. `objects` are those of the
-    frame before.
+    frame before, on the canvas.
     """
     columns = np.empty((len(neighbours), *analysed.pixels.shape), np.uint8)
     for column, neighbour in zip(columns, neighbours, strict=True):
@@ -87,8 +89,7 @@ def key_view(
         # A slow object is still there in the near columns.
         near = np.array([0 < neighbour.ahead < NEAR for neighbour in neighbours])
         spare = observed[~near].sum(axis=0, dtype=np.uint8) >= SPARE
-        place = pixel_map(neighbours[-1].points, analysed.shape)
-        observed[near] &= ~(spare & (remapped(objects, place) > 0))
+        observed[near] &= ~(spare & (objects > 0))
     others = observed.sum(axis=0, dtype=np.uint8)
     observed[-1] = others < 1 + own
     median = MedianOver(observed)
@@ -101,8 +102,11 @@ def key_view(
     counts = (others + observed[-1]).astype(np.float32)
     floor = (LEAST_DEVIATION + LONE_DEVIATION / counts**2) * contrast(background)
     deviation = np.stack([_deviation(median(sizes)) + floor for sizes in (luma, blue)])
+    spread = deviation.sum(axis=0)
+    doubtful = (spread > CALM * np.median(spread[::8, ::8])).view(np.uint8)
+    sure = (counts >= ENOUGH) & (dilate(doubtful, 4) == 0)
     deviation[0] += BLUR * cv2.morphologyEx(medians[0], cv2.MORPH_GRADIENT, disc(1))
-    return KeyView(background, known, counts >= ENOUGH, deviation, columns, gains)
+    return KeyView(background, known, sure, deviation, columns, gains)
 
 
 def _gains(

@@ -15,7 +15,15 @@ from vidrpca.background.moving.window import Neighbour
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import ONE, ZERO, Scalar, inlined, kernel
 from vidrpca.imaging.downscaling import Downscaler
-from vidrpca.imaging.filters import contrast, dilate, distance, local_mean, resize, rounding
+from vidrpca.imaging.filters import (
+    contrast,
+    dilate,
+    distance,
+    local_mean,
+    resize,
+    rounding,
+    touching,
+)
 from vidrpca.imaging.mesh import pixel_grid, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, unpacked
 
@@ -61,10 +69,8 @@ def patch_weights(picture: Array, background: Array, deviation: Array, objects: 
     """From 0 to 1: how much of each pixel is replaced. The `objects` are, with their shadows."""
     room = FLOOR * contrast(background) + DEVIATIONS * (deviation[0] + deviation[1])
     differs = (local_mean(distance(picture, background), 3) > room).view(np.uint8) | objects & 1
-    count, found = cv2.connectedComponents(dilate(differs, FEATHER // 2 + 2))
-    labels, touched = np.asarray(found, np.int32), np.zeros(count, np.float32)
-    touched[labels[objects > 0]] = 1
-    return local_mean(touched.take(labels), FEATHER)
+    patches = touching(dilate(differs, FEATHER // 2 + 2), objects)
+    return local_mean(patches.astype(np.float32), FEATHER)
 
 
 def patched(

@@ -13,7 +13,7 @@ from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array
-from vidrpca.imaging.filters import contrast, dilate, replaced
+from vidrpca.imaging.filters import contrast, dilate, replaced, touching
 from vidrpca.imaging.mesh import mesh, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, flagged, packed, texture_of
 
@@ -26,14 +26,27 @@ LEAST_ADDED = 0.04
 RENEWAL_SECONDS = 10.0
 MOST_CHANGED = 0.12
 """The share of the overlap that may differ. Beyond it the view is another, or has parallax."""
+MOST_UNEXPLAINED, MOST_HIDDEN = 0.015, 0.3
+"""The same away from known objects and on them, for a view that is trusted behind them."""
 DEVIATION = 3.0
 """Grey levels by which two backgrounds of one place differ."""
+
+
+class Sight(NamedTuple):
+    """What a moving camera knows of its background, as (h, w) maps."""
+
+    known: Array
+    sure: Array
+    """Where it is fit to be remembered."""
+    objects: Array | None
 
 
 class Recollection(NamedTuple):
     background: Array
     arrivals: Array
     """bool (h, w): where it shows a remembered view, because an object now rests there."""
+    recalled: Array
+    """Those places, and the ones where it does because an object is passing slowly."""
 
 
 @dataclass(eq=False)
@@ -80,40 +93,40 @@ class ViewMemory:
             self._forget(self._views[0])
 
     def recall(
-        self, background: Array, time: float, absorb: float, known: Array | None = None
+        self, background: Array, time: float, absorb: float, sight: Sight | None = None
     ) -> Recollection | None:
         """The current background without what has come to rest in the last `absorb` seconds.
 
-        None if nothing has. Given where it is `known`, a background that no view covers is
-        remembered.
+        None if nothing has. With a `sight`, a background that no view covers is remembered.
         """
-        if known is None and not self._views:
+        if sight is None and not self._views:
             return None
         shape, texture = background.shape[1:], texture_of(packed(background))
-        result, arrivals = background, np.zeros(shape, bool)
+        result, (arrivals, recalled) = background, np.zeros((2, *shape), bool)
         checked, best, is_stale = np.zeros(mesh(shape).size // 2), 0.0, False
         for view, shown in self._candidates(texture):
             overlap = float(shown.mean())
             adds = np.maximum(shown - checked, 0).mean()
             if best >= COVERING and adds < LEAST_ADDED and view.disputed is None:
                 continue
-            if (found := self._compare(view, background, texture, known)) is None:
+            if (found := self._compare(view, background, texture, sight)) is None:
                 del self._in_sight[view]
                 continue
-            if found.arrivals.any():
+            if found.recalled.any():
                 view.disputed = time if view.disputed is None else view.disputed
                 if time - view.disputed > absorb:
                     self._forget(view)
                     continue
-                result = replaced(result, found.background, found.arrivals)
+                result = replaced(result, found.background, found.recalled)
+                recalled |= found.recalled
                 arrivals |= found.arrivals
             elif overlap >= SAME:
                 view.disputed, is_stale = None, time - view.made > RENEWAL_SECONDS
             checked, best = np.maximum(checked, shown), max(best, overlap)
             self._confirm(view)
-        if known is not None and (is_stale or best < COVERING):
-            self.remember(result, time, known)
-        return Recollection(result, arrivals) if arrivals.any() else None
+        if sight is not None and (is_stale or best < COVERING):
+            self.remember(result, time, sight.sure | recalled)
+        return Recollection(result, arrivals, recalled) if recalled.any() else None
 
     def _candidates(self, texture: Array) -> list[tuple[_View, Array]]:
         """The views in sight, with what each shows, the best first. If none covers the picture,
@@ -142,31 +155,38 @@ class ViewMemory:
             del other.links[view]
 
     def _compare(
-        self, view: _View, background: Array, texture: Array, known: Array | None
+        self, view: _View, background: Array, texture: Array, sight: Sight | None
     ) -> Recollection | None:
         """The view in this picture's position and light; None if it does not fit."""
         onto, shape = self._in_sight[view], texture.shape
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         rough = cv2.warpPerspective(view.pixels, onto, shape[::-1], flags=flags)
         # The homography has drifted, and knows nothing of the lens.
-        if (
-            step := estimate_step(texture, texture_of(packed(relit(rough, background))), np.eye(3))
-        ) is None:
+        rough = texture_of(packed(relit(rough, background)))
+        if (step := estimate_step(texture, rough, np.eye(3))) is None:
             return None
         self._in_sight[view] = onto @ step.homography
         points = cv2.perspectiveTransform(step.forward(mesh(shape)), onto)
         pixels = remapped(view.pixels, pixel_map(points, shape))
-        if known is not None:
-            pixels[..., 3] *= known
+        if sight is not None:
+            pixels[..., 3] *= sight.known
         elif self.overlay is not None:
             pixels = flagged(pixels, self.overlay, 0)
         seen, then = pixels[..., 3] == SEEN, relit(pixels, background)
         deviation = np.full((2, *shape), DEVIATION * contrast(then), np.float32)
         changed = changed_regions(background, then, deviation, None, self._sensitivity) > 0
-        if np.count_nonzero(changed) > MOST_CHANGED * np.count_nonzero(seen):
+        area, hidden = np.count_nonzero(seen), np.zeros(shape, np.uint8)
+        if sight is not None and sight.objects is not None:
+            hidden = touching(changed.view(np.uint8), sight.objects)
+            # With parallax, much differs that is no object, and some of it touches one.
+            hidden *= np.count_nonzero(changed > hidden) < MOST_UNEXPLAINED * area
+        if np.count_nonzero(changed > hidden) > MOST_CHANGED * area or hidden.mean() > MOST_HIDDEN:
             return None
-        ghosts = ghost_test(then, background, changed).ghosts
-        return Recollection(then, dilate(ghosts.view(np.uint8), 2).view(bool) & seen)
+        ghosts = ghost_test(then, background, changed).ghosts.view(np.uint8)
+        arrivals, recalled = (
+            dilate(part, 2).view(bool) & seen for part in (ghosts, ghosts | hidden)
+        )
+        return Recollection(then, arrivals, recalled)
 
 
 def _shown(onto: Array, shape: tuple[int, ...]) -> Array:
