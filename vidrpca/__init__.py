@@ -1,4 +1,4 @@
-"""Streaming robust PCA for video from a fixed camera.
+"""Streaming robust PCA for video.
 
 Each name is imported when it is first used, so that the command line starts quickly.
 """

@@ -16,7 +16,7 @@ from vidrpca.core.settings import Settings
 from vidrpca.media.addresses import PIPE, is_address, redact
 
 DESCRIPTION = """\
-Split a fixed camera's video into background and foreground by robust PCA.
+Split a video into background and foreground by robust PCA.
 
 other commands:
   vidrpca batch INPUT... --out DIR   many clips, with a summary page
