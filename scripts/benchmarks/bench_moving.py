@@ -28,8 +28,11 @@ MOVES = {
     "sway": [scenes.Sway()],
     "all three": [scenes.Pan(0, 14, 0.4), scenes.Zoom(0, 14, 1.3), scenes.Sway()],
 }
-TURN_WIDTHS, TURN_SECONDS = 3, 12
-"""The mirrored street repeats itself after so many widths, as a full turn does."""
+TURN_WIDTHS, TURN_SECONDS = 3, 24
+"""The mirrored street repeats itself after so many widths, as a full turn does.
+
+One turn has enough frames to fill the queues, whose size is fixed.
+"""
 
 
 def masks(args: Namespace) -> None:
