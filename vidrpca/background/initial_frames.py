@@ -6,7 +6,7 @@ from vidrpca.camera.coarse_alignment import CoarseAligner
 from vidrpca.camera.colour_stats import ColourStats
 from vidrpca.camera.drift import TRUSTED
 from vidrpca.camera.registration import CHANCE_MATCH, PatchTracker
-from vidrpca.camera.shots import REST_SHIFT, within_max_shift
+from vidrpca.camera.shots import within_max_shift
 from vidrpca.core.frames import SAMPLE_FRAMES, Frame
 from vidrpca.core.settings import stretch_for
 from vidrpca.imaging.analysis_frame import AnalysisFrame
@@ -15,6 +15,8 @@ GAP = 3
 """So many frames in a row that fail to register may mean that the shot is over."""
 ENOUGH = 10
 """With fewer frames than this from sampling ahead, the held frames make up the number."""
+REST_SHIFT = 0.01
+"""The share of the width beyond which a camera that has moved may be setting off again."""
 FIRST_RENEWAL, LAST_RENEWAL = 0.5, 4.0
 """The ages, in seconds, between which a model with no future is initialised again."""
 PAST_FRAMES = 20

@@ -11,6 +11,7 @@ from vidrpca.background.lowrank.lift import lift
 from vidrpca.background.lowrank.subspace import Subspace
 from vidrpca.background.lowrank.subspace_fit import SubspaceFit
 from vidrpca.background.selection.changes import with_margin
+from vidrpca.background.selection.dynamic_texture import DynamicTexture
 from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.background.selection.illumination import TextureComparison, inpainting
 from vidrpca.background.selection.static_foreground import StaticForegroundTimer
@@ -139,7 +140,7 @@ class BackgroundModel:
             for analysed, fit in zip(frames, fits, strict=True)
         ]
         self._residuals = ResidualModel(residuals, frames[0].picture, self._sensitivity, observed)
-        self._with_objects = 0
+        self._dynamic, self._with_objects = DynamicTexture(shape), 0
         self._covered = np.zeros(shape[1:], bool)
         # The first frame comes last, so that the frames after it follow on from it.
         now = frames[0].time
@@ -156,6 +157,7 @@ class BackgroundModel:
         picture = analysed.completed(background)
         frame_difference, self._last = distance(picture, self._last.picture), analysed
         changed = self._residuals.changes(picture, background, frame_difference)
+        self._dynamic.suppress(changed, picture, background, frame_difference)
         covered, objects = with_margin(changed), changed > 0
         relit = shadows = False
         if objects.any():

@@ -12,8 +12,8 @@ from vidrpca.imaging.warps import corner_moves, displacement
 
 MAX_SHIFT = 0.08
 """The share of the picture's width by which the camera may stray and still keep its view."""
-SWAY_SHIFT, REST_SHIFT = 0.065, 0.01
-"""The same for one that holds a course, and for one that comes to rest after a move."""
+SWAY_SHIFT = 0.065
+"""The same for one that holds a course."""
 MOST_ZOOM = 0.015
 SETTLING_SECONDS = 0.8
 """Seconds for which a new view must hold before it starts a shot."""
@@ -128,10 +128,10 @@ class ShotTracker:
             frame.place(None, None)
 
     def _await_rest(self, loss: "_TrackingLoss", analysed: AnalysisFrame, log: RunLog) -> None:
-        """A camera in the hand never rests, and so never starts a shot at each turn of its sway."""
-        if self._path.is_under_way():
+        """A camera that shakes or sways in one place is at rest too."""
+        if self._path.departs() and self._path.is_under_way():
             loss.candidate = None
-        elif loss.candidate is None or not loss.candidate.accept(analysed, REST_SHIFT):
+        elif loss.candidate is None or not loss.candidate.accept(analysed):
             loss.candidate = _Candidate(analysed)
         elif loss.candidate.is_stable:
             self.finish(loss.candidate.frames[0].time, log)
@@ -216,7 +216,7 @@ class _TrackingLoss:
         """Whether it was seen to hold a course."""
 
     def add(self, analysed: AnalysisFrame) -> None:
-        if self.candidate and self.candidate.accept(analysed, MAX_SHIFT):
+        if self.candidate and self.candidate.accept(analysed):
             return
         self.candidate = _Candidate(analysed)
         if analysed.time - self.start > DROPOUT_SECONDS and not self.moved:
@@ -239,9 +239,9 @@ class _Candidate:
         held = self.frames[-1].time - self.frames[0].time
         return len(self.frames) >= SETTLING_FRAMES[held < SETTLING_SECONDS]
 
-    def accept(self, analysed: AnalysisFrame, shift: float) -> bool:
+    def accept(self, analysed: AnalysisFrame) -> bool:
         registration = self.tracker.locate(analysed, self.poses[-1])
-        near = within_max_shift(registration, analysed, shift)
+        near = within_max_shift(registration, analysed)
         if not (
             registration.matched > CHANCE_MATCH
             and near

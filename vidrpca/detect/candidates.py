@@ -21,7 +21,7 @@ LEAST_AREA = 14
 THINNEST, SUPPORT_A_PIXEL = 2.8, 8.0
 """Rain and noise are thin. Each analysed pixel of mean width beyond this supports a region."""
 LARGE = 0.05
-"""The share of the picture at which a region in a calm place is half novel by its size alone."""
+"""The share of the picture at which a region is half novel by its size alone."""
 SURROUNDINGS = 10.0
 """Analysed pixels around a region that count towards its place's deviation."""
 STANDS_OUT = 10.0
@@ -100,7 +100,7 @@ def _describe_regions(
                 around += deviation[min(max(y, 0), height - 1), min(max(x, 0), width - 1)] / side**2
         ordinary = min(max(2 - novelties[1, i] / around / STANDS_OUT, 0.0), 1.0)
         region.sway = min(max(around / calm - 1, 0.0), 1.0) * ordinary
-        by_size = region.area / (region.area + LARGE * (1 + region.sway) * deviation.size)
+        by_size = region.area / (region.area + LARGE * deviation.size)
         region.novelty = novelties[0, i] + (1 - novelties[0, i]) * by_size
 
 

@@ -46,7 +46,10 @@ def find_overlay(own: Neighbour, neighbours: Sequence[Neighbour]) -> Array | Non
     count, labels, stats, centres = cv2.connectedComponentsWithStats(words)
     overlay = np.zeros_like(luma)
     for (x, y, wide, high, _), centre, pixels in zip(
-        stats[1:], centres[1:], np.bincount(labels[fixed], minlength=count)[1:], strict=True
+        stats[1:],
+        centres[1:],
+        np.bincount(np.asarray(labels, np.int32)[fixed], minlength=count)[1:],
+        strict=True,
     ):
         inner = np.abs(centre / (width, height) - 0.5).max() < 0.5 - BORDER
         if pixels >= LEAST_PIXELS and high < THICKEST * height and not inner:
