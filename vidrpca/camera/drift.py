@@ -68,15 +68,15 @@ class CameraPath:
         """The time from which frames may yet turn out to be part of a move."""
         return self.frames[1].time if len(self.frames) > 1 else math.inf
 
-    def departs(self) -> bool:
-        """Whether the camera has held a course for long, or for far."""
+    def departs(self, *, only_far: bool = False) -> bool:
+        """Whether the camera has held a course for far, or unless `only_far`, for long."""
         if len(self.frames) < FRAMES[0]:
             return False
         moves, width = np.array(self._moves), self.frames[0].shape[1]
         is_full = (
             self.frames[-1].time - self.frames[0].time >= SECONDS or len(self.frames) == FRAMES[1]
         )
-        least = (LEAST_DRIFT if is_full else FAR) * width
+        least = (LEAST_DRIFT if is_full and not only_far else FAR) * width
         # A bump is over at once, and so each half must have its share.
         halves = np.array_split(moves, 2)
         return _progress(moves) > least and all(_progress(half) > least / 6 for half in halves)

@@ -85,7 +85,8 @@ class ShotTracker:
         self._path.add(analysed, registration)
         if (
             _strays(registration, analysed)
-            and self._path.departs()
+            # A river drifts as a slow pan does, but the view as a whole is still recognised.
+            and self._path.departs(only_far=registration.pose is None and registration.matched > 0)
             and not self._tracker.is_in_place(analysed)
         ):
             self._depart(analysed)
