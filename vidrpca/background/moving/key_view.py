@@ -120,7 +120,7 @@ def _gains(
         return np.ones(len(luma))
     low_rank, record = solver.low_rank(matrix + np.float32(DARK), seen, analysed.frame.index)
     log.windows.append(record)
-    # A column that is mostly out of view is shrunk, and its part in S is then the surer guide.
+    # L shrinks a column that is mostly out of view, so each is compared as it was seen.
     ratios = np.where(seen, low_rank[:, -1:] / (matrix + DARK), np.nan)
     gains = np.array(
         [np.median(r[s]) if s.any() else 1 for r, s in zip(ratios.T, seen.T, strict=True)]
