@@ -11,10 +11,12 @@ from vidrpca.core.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from vidrpca.api import SeparatedFrame, separate
+    from vidrpca.estimator import RobustPCA as RobustPCA
     from vidrpca.faces.loader import load_faces
     from vidrpca.solvers import (
         ConvergenceWarning,
         Decomposition,
+        Progress,
         outlier_pursuit,
         pcp,
         sqrt_pcp,
@@ -22,11 +24,12 @@ if TYPE_CHECKING:
     )
     from vidrpca.subtractor import Subtractor
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "ConvergenceWarning",
     "Decomposition",
+    "Progress",
     "SeparatedFrame",
     "Subtractor",
     "VidrpcaError",
@@ -39,6 +42,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "RobustPCA": "estimator",  # not in __all__, so that `import *` needs no scikit-learn
     "SeparatedFrame": "api",
     "separate": "api",
     "Subtractor": "subtractor",
@@ -50,7 +54,7 @@ ensure_kernel_cache()
 if not TYPE_CHECKING:  # a type checker would take every misspelt name for a real one
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in {*__all__, *_HOMES}:
             raise AttributeError(f"module 'vidrpca' has no attribute {name!r}")
         return getattr(importlib.import_module(f"vidrpca.{_HOMES.get(name, 'solvers')}"), name)
 

@@ -4,6 +4,7 @@ Quality is measured on the PNGs that the command writes.
 """
 
 import csv
+import json
 import math
 import shutil
 import sys
@@ -18,6 +19,7 @@ from scripts.baselines import paper_admm
 from scripts.benchmarks.common import inputs
 from scripts.benchmarks.common.figures import at_most, holds, show
 from scripts.benchmarks.common.measure import VIDRPCA, median_run, run
+from tests.support.scenes.portraits import displaced, misalignment
 from vidrpca.core.frames import Array
 from vidrpca.faces.loader import Faces, load_faces
 
@@ -89,6 +91,36 @@ def strangers(subjects: list[Path], scratch: Path) -> None:
         holds(f"{subject.name}: three strangers rank first", first, detail)
 
 
+def alignment(subjects: list[Path], scratch: Path) -> None:
+    """Some subjects moved while they were photographed, so Yale's crops are not quite the truth."""
+    for subject in subjects:
+        faces, folder = load_faces(subject), scratch / "moved" / subject.name
+        pictures, moves = displaced(list(faces.matrix.T.reshape(-1, *faces.shape)), 4, 3)
+        _save(folder, faces, np.rint(pictures).reshape(len(pictures), -1).T)
+        took = run(command(folder, scratch / "after")).seconds
+        run(command(subject, scratch / "own", "--align", "always"))
+        found, own = (_transforms(scratch / name) for name in ("after", "own"))
+        lit = np.flatnonzero(_degrees_off(faces) <= 50)
+        found_lit, own_lit = (np.array([t[faces.names[j]] for j in lit]) for t in (found, own))
+        errors = misalignment(found_lit, moves[lit], faces.shape)
+        undone = np.array([cv2.invertAffineTransform(matrix) for matrix in own_lit])
+        both = moves[lit, :, :2] @ undone + np.pad(moves[lit, :, 2:], [(0, 0), (0, 0), (2, 0)])
+        repeated = np.median(misalignment(found_lit, both, faces.shape))
+        detail = f"{repeated:.2f} from its own alignment; {len(pictures) - len(found)} left out"
+        at_most(
+            f"{subject.name}: error against Yale's crops", np.median(errors), 0.5, " px", detail
+        )
+        at_most("  the whole command", took, 3, " s")
+        run(command(subject, scratch / "left"))
+        unmoved = all((t == np.eye(2, 3)).all() for t in _transforms(scratch / "left").values())
+        holds("  as distributed, it is left as it is", unmoved)
+
+
+def _transforms(out: Path) -> dict[str, Array]:
+    named = json.loads((out / "transforms.json").read_text())["transforms"]
+    return {Path(name).stem: np.array(rows) for name, rows in named.items()}
+
+
 def _patches(faces: Faces) -> Array:
     """A square at a random place in every third image, as a mask of the matrix."""
     (height, width), rng = faces.shape, np.random.default_rng(0)
@@ -119,7 +151,7 @@ def _low_rank(out: Path, faces: Faces) -> Array:
 
 def main(argv: list[str]) -> None:
     parser = inputs.section_parser(__doc__)
-    rows = ["speed", "quality", "strangers"]
+    rows = ["speed", "quality", "strangers", "alignment"]
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
     parser.add_argument(
         "--paper-seconds",
@@ -136,6 +168,8 @@ def main(argv: list[str]) -> None:
             quality(subjects, Path(scratch))
         if "strangers" in args.rows:
             strangers(subjects, Path(scratch))
+        if "alignment" in args.rows:
+            alignment(subjects, Path(scratch))
 
 
 if __name__ == "__main__":

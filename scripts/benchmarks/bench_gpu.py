@@ -23,7 +23,7 @@ from vidrpca.solvers.start import start
 from vidrpca.solvers.workspace import Workspace
 
 CLIP = "video/plaza_1080p.mp4"
-PASSES = {"find t": 1, "reflect": 3, "Gram matrix": 1, "shrink": 2, "relax": 4}
+PASSES = {"shrink": 2, "relax and reflect": 5, "Gram matrix": 1}
 """How many matrices each step of an iteration reads or writes, at the least."""
 
 
@@ -70,14 +70,16 @@ def speed(matrix: Array, most: int) -> None:
 
 
 def traffic(matrix: Array) -> None:
-    problem = pose(matrix, None, TOL, "cuda")
-    data, model = problem.data, models.SqrtPcp(len(matrix) ** -0.5, (matrix.shape[1] / 2) ** 0.5)
-    spare = cupy.empty_like(data)
-    copy = 2 * data.nbytes / median_time(lambda: [cupy.copyto(spare, data) for _ in range(20)], 5)
-    with problem.device.sweeping(data.shape) as sweep:
-        work = Workspace(problem.device, sweep, data, None, *(spare.copy() for _ in range(4)))
-        engine = Engine(work, model, *start(work, problem, model, None))
-        step = median_time(engine.step, 25)
+    with pose(matrix, None, TOL, "cuda") as problem:
+        data = problem.data
+        model = models.SqrtPcp(len(matrix) ** -0.5, (matrix.shape[1] / 2) ** 0.5)
+        spare = cupy.empty_like(data)
+        copies = median_time(lambda: [cupy.copyto(spare, data) for _ in range(20)], 5)
+        copy = 2 * data.nbytes / copies
+        state, rho, _ = start(problem, data, model, None)
+        engine = Engine(Workspace(problem.storage, data, None, state), model, rho, False)
+        engine.run(TOL, 20, lambda *_: False)
+        step = median_time(lambda: engine.step(TOL), 25)
     moved = sum(PASSES.values()) * data.nbytes / step
     detail = f"{1e3 * step:.2f} ms, {moved / 1e12:.2f} of {20 * copy / 1e12:.2f} TB/s"
     at_least("an iteration's traffic, against a copy's", 100 * moved / (20 * copy), 50, "%", detail)

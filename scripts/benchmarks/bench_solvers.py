@@ -106,26 +106,34 @@ def paper(args: argparse.Namespace) -> None:
     holds("objective at most 1e-4 above the paper's ADMM", excess <= 1e-4, f"{excess:+.1e}")
 
 
-def against_pyrpca(name: str, matrix: Array, repeats: int) -> None:
+def against_pyrpca(name: str, matrix: Array, repeats: int, target: float) -> None:
+    """Both get float64."""
     double = matrix.astype(float)
-    ours, our_time = timed(lambda: pcp(matrix), repeats)
-    _, double_time = timed(lambda: pcp(double), repeats)
+    ours, our_time = timed(lambda: pcp(double), repeats)
     low_rank, theirs = timed(lambda: pyrpca(double))
     excess = pcp_objective(matrix, low_rank) / ours.objective - 1
     detail = (
-        f"{our_time:.2f} s, {ours.iterations} iterations ({double_time:.2f} s in float64); "
+        f"{our_time:.2f} s, {ours.iterations} iterations; "
         f"{theirs:.1f} s, objective {excess:+.1e} from ours"
     )
-    at_least(f"PCP on {name}, against pyrpca", theirs / our_time, 10, detail=detail)
+    at_least(f"PCP on {name}, against pyrpca", theirs / our_time, target, detail=detail)
 
 
 def pcp_faces(args: argparse.Namespace) -> None:
-    against_pyrpca("Yale B01", yale(args.data, 1), 5)
+    against_pyrpca("Yale B01", yale(args.data, 1), 5, 15)
 
 
 def pcp_video(args: argparse.Namespace) -> None:
     matrix = luma(args.data / "labelled/highway.mp4", 600, 20 if args.quick else 200)
-    against_pyrpca("200 frames at 320×240", matrix, 1)
+    against_pyrpca("200 frames at 320×240", matrix, 1, 12)
+
+
+def pcp_noisy(args: argparse.Namespace) -> None:
+    side, random = 100 if args.quick else 400, np.random.default_rng(0)
+    clean = sum(planted((side, side), side // 20, random))
+    for sigma in 1e-4, 1e-3, 1e-2:
+        matrix = clean + random.normal(0, sigma, clean.shape)
+        against_pyrpca(f"a planted {side}×{side} with noise of {sigma:g}", matrix, 3, 2)
 
 
 def pcp_square(args: argparse.Namespace) -> None:
@@ -193,7 +201,7 @@ def peers(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    sections = paper, pcp_faces, pcp_video, pcp_square, recovery, errors, memory, peers
+    sections = paper, pcp_faces, pcp_video, pcp_noisy, pcp_square, recovery, errors, memory, peers
     rows = {section.__name__.replace("_", "-"): section for section in sections}
     parser = inputs.section_parser(__doc__)
     parser.add_argument("--rows", nargs="+", choices=rows, default=list(rows))

@@ -11,6 +11,7 @@ from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.solvers import sqrt_pcp
 from vidrpca.solvers.devices.choice import open_device
+from vidrpca.stream import exact
 from vidrpca.stream.exact import exact_splits
 
 PICTURES = ("background", "foreground", "denoised")
@@ -89,6 +90,9 @@ def test_spoiled_frames_are_listed(device):
 
 def test_a_window_that_cannot_fit_is_refused_with_one_that_can(device, monkeypatch):
     monkeypatch.setattr(type(open_device(device)), "free_bytes", lambda _: 1_000_000)
+    if device == "cpu":
+        monkeypatch.setattr(exact, "available_memory", lambda: 1_000_000)
+        monkeypatch.setattr(exact, "free_disk", lambda: 1_000_000)
     frames, _ = clip(64)
     with pytest.raises(VidrpcaError, match="64 frames of 32×24 does not fit") as refusal:
         run(frames, device=device)

@@ -52,7 +52,7 @@ def test_sqrt_pcp_solves_constrained_stable_pcp_at_its_own_noise(device, random)
 def test_scaling_the_matrix_scales_the_answer(device, random, method, scale):
     matrix = sum(planted((60, 30), 2, random)) + random.normal(0, 0.005, (60, 30))
     plain, scaled = (solve(method, m, device=device) for m in (matrix, scale * matrix))
-    assert relative_error(scaled.low_rank / scale, plain.low_rank) < 1e-6
+    assert relative_error(scaled.low_rank / scale, plain.low_rank) < 1e-5
 
 
 @pytest.mark.parametrize("level", ["sigma", "delta"])

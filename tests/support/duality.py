@@ -28,7 +28,7 @@ def lower_bound(
     method: str, weights: dict[str, float], d: Array, dual: Array, seen: Array
 ) -> float:
     """The dual value of Y, once it has been forced to be feasible."""
-    y = dual.astype(float) * seen
+    y = np.asarray(dual, float) * seen
     sizes = np.linalg.norm(y, axis=0) if method == "outlier-pursuit" else np.abs(y)
     excess = [1, _singular_values(y)[0], sizes.max() / weights["lam"]]
     if method == "sqrt-pcp":

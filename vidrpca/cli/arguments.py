@@ -113,11 +113,17 @@ def add_object_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_weight_options(add: Callable[..., object]) -> None:
+    add("--sigma", type=non_negative, help="stable-pcp's noise level (default: estimated)")
+    add("--lam", type=positive, help="the weight of the sparse part (default: the paper's)")
+    add("--mu", type=positive, help="the weight of the noise (default: the paper's)")
+
+
 def add_solver_options(parser: argparse.ArgumentParser) -> None:
     """The model and how far it is solved."""
     add = parser.add_argument_group("solver").add_argument
     add("--method", choices=get_args(Method), help=f"the model (default {Settings.method})")
-    add("--sigma", type=non_negative, help="stable-pcp's noise level (default: estimated)")
+    add_weight_options(add)
     add("--exact", action="store_true", help="solve every pixel of every window; much slower")
     add("--tol", type=positive, metavar="GAP", help="relative duality gap at which a solve stops")
     add(

@@ -10,12 +10,13 @@ from vidrpca.cli import arguments
 from vidrpca.cli.console import COMPILING, say
 from vidrpca.cli.progress import ProgressBar
 from vidrpca.core.errors import VidrpcaError
-from vidrpca.core.settings import Method, Settings
+from vidrpca.core.settings import Align, Method, Settings
 
 DESCRIPTION = """\
-Remove cast shadows and highlights from aligned photos of one face under many
-lights. Each folder of images under DIR is one subject, and gets low_rank/ (the
-faces), sparse/ (what was removed), contact_sheet.png and portrait.png."""
+Remove cast shadows and highlights from photos of one face under many lights,
+after aligning them if they need it. Each folder of images under DIR is one
+subject, and gets low_rank/ (the faces), sparse/ (what was removed),
+contact_sheet.png, portrait.png and transforms.json."""
 
 EXAMPLES = """\
 examples:
@@ -40,8 +41,12 @@ def build_parser() -> argparse.ArgumentParser:
         default=Settings.method,
         help="the model (default %(default)s); outlier-pursuit names the images that do not belong",
     )
+    arguments.add_weight_options(add)
     add(
-        "--sigma", type=arguments.non_negative, help="stable-pcp's noise level (default: estimated)"
+        "--align",
+        choices=get_args(Align),
+        default="auto",
+        help="when to move the photos into line (default: if they are clearly out of it)",
     )
     add("--tol", type=arguments.positive, metavar="GAP", help="relative duality gap to stop at")
     add("--overwrite", action="store_true", help="replace existing outputs")
@@ -58,7 +63,12 @@ def main(argv: list[str]) -> int:
 
     if args.out.resolve() == args.folder.resolve():
         raise VidrpcaError(f"{args.out} is the input; name another folder, which may be inside it")
-    job = FacesJob(args.method, args.sigma, args.tol or TOL, args.overwrite)
+    settings = arguments.from_args(Settings, args)
+    for remark in settings.unused():
+        say(f"warning: {remark}")
+    job = FacesJob(
+        args.method, args.sigma, args.tol or TOL, args.overwrite, args.align, args.lam, args.mu
+    )
     subjects, done, images = find_subjects(args.folder, skip=args.out), 0, 0
     bar = ProgressBar(args.quiet, "subjects")
     summaries = run_subjects(args.folder, subjects, args.out, job)

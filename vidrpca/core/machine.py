@@ -18,7 +18,14 @@ def available_cores() -> int:
 def available_memory() -> float:
     """In bytes."""
     budget = proclimits.get_memory_budget()
-    return float(min(psutil.virtual_memory().available, budget.available if budget else math.inf))
+    room = [psutil.virtual_memory().available, budget.available if budget else math.inf]
+    if hasattr(psutil, "RLIMIT_DATA"):
+        process = psutil.Process()
+        usage = process.memory_info()
+        for kind, used in (psutil.RLIMIT_DATA, usage.data), (psutil.RLIMIT_AS, usage.vms):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                room.append(limit - used)
+    return float(min(room))
 
 
 class MemoryGuard:

@@ -10,6 +10,7 @@ from vidrpca.core.errors import VidrpcaError
 Method = Literal["sqrt-pcp", "stable-pcp", "pcp", "outlier-pursuit"]
 Device = Literal["cpu", "cuda"]
 Foreground = Literal["objects", "sparse"]
+Align = Literal["auto", "always", "never"]
 
 ABSORB_SECONDS = 180.0
 
@@ -47,13 +48,16 @@ class Settings:
     """Seconds after which a parked object joins the background; None depends on the frame rate."""
     roi: Any = None
     """Where to look for objects: a 2-D array, non-zero there, stretched over the frame."""
+    lam: float | None = None
+    mu: float | None = None
+    """λ and μ of every window's solve; None picks the model's default."""
 
     def __post_init__(self) -> None:
         if self.foreground is None:
             object.__setattr__(self, "foreground", "sparse" if self.exact else "objects")
         for name, kind in (("method", Method), ("device", Device), ("foreground", Foreground)):
             self._require(name, getattr(self, name) in get_args(kind), " or ".join(get_args(kind)))
-        for name in ("sigma", "tol", "delay", "sensitivity", "min_area", "absorb"):
+        for name in ("sigma", "tol", "delay", "sensitivity", "min_area", "absorb", "lam", "mu"):
             value = getattr(self, name)
             if value is None and getattr(Settings, name) is None:
                 continue
@@ -62,6 +66,8 @@ class Settings:
                 self._require(name, number and value >= 0, "a number from 0 up")
             else:
                 self._require(name, number and value > 0, "a positive number")
+        if self.method == "stable-pcp" and self.mu and self.sigma is not None:
+            raise VidrpcaError("give sigma or mu, not both: each sets the other")
         whole = isinstance(self.window, Integral)
         self._require("window", whole and self.window >= 2, "a whole number from 2 up")
 
@@ -73,6 +79,7 @@ class Settings:
         """A sentence for each setting that was given, and that the others leave without effect."""
         needs = {
             "sigma": "the method stable-pcp" * (self.method != "stable-pcp"),
+            "mu": "sqrt-pcp or stable-pcp" * (self.method not in ("sqrt-pcp", "stable-pcp")),
             "device": "an exact solve" * (not self.exact),
             "delay": "live mode" * (not self.live),
         }

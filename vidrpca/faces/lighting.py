@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array
-from vidrpca.core.settings import Method, Settings
+from vidrpca.core.settings import Align, Method, Settings
 from vidrpca.faces.loader import Faces
 from vidrpca.solvers import Decomposition, solve
 
@@ -34,23 +35,26 @@ class FacesJob:
     sigma: float | None = None
     tol: float = TOL
     overwrite: bool = False
+    align: Align = "auto"
+    lam: float | None = None
+    mu: float | None = None
 
 
-def remove_shadows(matrix: Array, job: FacesJob) -> Decomposition:
+def remove_shadows(matrix: Array, job: FacesJob, covered: Array | None = None) -> Decomposition:
     """Solve twice, the second time with the shadows that the first found as missing entries.
 
     In one solve a shadow still pulls L down by a little, however large it is; a missing entry
     does not. Outlier Pursuit judges whole images, and is solved once.
     """
     if job.method == "outlier-pursuit":
-        return solve(job.method, matrix, tol=job.tol)
-    first = solve(job.method, matrix, sigma=job.sigma, tol=max(job.tol, FIRST_TOL))
+        return solve(job.method, matrix, lam=job.lam, tol=job.tol)
+    solver = partial(solve, job.method, matrix, mu=job.mu)
+    first = solver(sigma=job.sigma, lam=job.lam, observed=covered, tol=max(job.tol, FIRST_TOL))
     lit = matrix >= SHADOW * first.low_rank - DARKNESS * matrix.mean()
-    lam = SECOND_LAM * first.weights["lam"] / math.sqrt(np.count_nonzero(lit) / lit.size)
-    sigma = first.weights.get("sigma")
-    return solve(
-        job.method, matrix, sigma=sigma, tol=job.tol, lam=lam, observed=lit, warm_start=first
-    )
+    lit = lit if covered is None else lit & covered
+    lam = job.lam or SECOND_LAM / math.sqrt(max(matrix.shape) * np.count_nonzero(lit) / lit.size)
+    sigma = None if job.mu else first.weights.get("sigma")
+    return solver(sigma=sigma, lam=lam, observed=lit, tol=job.tol, warm_start=first)
 
 
 def portrait(images: Array, white: int) -> Array:

@@ -1,5 +1,6 @@
 """Works through the subjects, and writes each one's results."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Generator
@@ -15,6 +16,7 @@ from vidrpca.core.blas import limited_blas
 from vidrpca.core.errors import VidrpcaError, explain
 from vidrpca.core.frames import Array
 from vidrpca.core.machine import available_cores, available_memory
+from vidrpca.faces.alignment import Alignment, align
 from vidrpca.faces.contact_sheet import contact_sheet
 from vidrpca.faces.lighting import STRANGE, FacesJob, portrait, remove_shadows, strangeness
 from vidrpca.faces.loader import Faces, read_faces
@@ -26,7 +28,8 @@ from vidrpca.solvers import warn_unless_converged
 BYTES_A_SAMPLE = 48
 """The peak memory of two solves, for each entry of the matrix."""
 
-LOW_RANK, SPARSE = "low_rank", "sparse"
+LOW_RANK, SPARSE, ALIGNED = "low_rank", "sparse", "aligned"
+TRANSFORMS, TRANSFORMS_VERSION = "transforms.json", 1
 SHEET, PORTRAIT, OUTLIERS = "contact_sheet.png", "portrait.png", "outliers.csv"
 
 
@@ -48,7 +51,10 @@ def run_subjects(
     def attempt(name: Path) -> SubjectSummary:
         try:
             faces = read_faces(root / name, subjects[name], BYTES_A_SAMPLE)
-            return SubjectSummary(len(faces.paths), faces.notes, "", _run(faces, out / name, job))
+            protection = Protection(job.overwrite, faces.paths)
+            alignment = align(faces, job.align)
+            faces, outliers = alignment.faces, _run(alignment, out / name, job, protection)
+            return SubjectSummary(len(faces.paths), faces.notes, "", outliers)
         except (VidrpcaError, OSError) as error:
             return SubjectSummary(error=explain(error))
 
@@ -71,19 +77,22 @@ def _most_bytes(subjects: dict[Path, list[Path]]) -> float:
     return most * BYTES_A_SAMPLE
 
 
-def _run(faces: Faces, out: Path, job: FacesJob) -> list[tuple[Path, float]]:
+def _run(
+    alignment: Alignment, out: Path, job: FacesJob, protection: Protection
+) -> list[tuple[Path, float]]:
     """Write one subject's results under `out`, and return its outliers."""
-    names = _output_names(faces.paths)
-    targets = [out / folder / name for folder in (LOW_RANK, SPARSE) for name in names]
-    targets += [out / SHEET, out / PORTRAIT]
+    faces, moved = alignment.faces, alignment.covered is not None
+    names, folders = _output_names(faces.paths), [LOW_RANK, SPARSE] + [ALIGNED] * moved
+    targets = [out / SHEET, out / PORTRAIT, *(out / f / name for f in folders for name in names)]
     table = [out / OUTLIERS] if job.method == "outlier-pursuit" else []
-    _prepare(targets + table, Protection(job.overwrite, faces.paths))
-    result = warn_unless_converged(remove_shadows(faces.matrix, job))
+    _prepare([*targets, out / TRANSFORMS, *table], protection)
+    result = warn_unless_converged(remove_shadows(faces.matrix, job, alignment.covered))
     before, after = _images(faces.matrix, faces), _images(result.low_rank, faces)
     removed = [cv2.absdiff(*pair) for pair in zip(before, after, strict=True)]
     overviews = contact_sheet(before, after, faces.white), portrait(after, faces.white)
-    with ThreadPoolExecutor(available_cores()) as pool:
-        list(pool.map(_write_png, targets, [*after, *removed, *overviews]))
+    with ThreadPoolExecutor(available_cores()) as pool:  # `before` has targets only if it moved
+        list(pool.map(_write_png, targets, [*overviews, *after, *removed, *before]))
+    _write_transforms(out / TRANSFORMS, alignment)
     if not table:
         return []
     assert result.basis is not None
@@ -117,6 +126,15 @@ def _write_png(path: Path, picture: Array) -> None:
     if picture.ndim == 3:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
     write_file(path, cv2.imencode(".png", picture)[1].tobytes(), durable=False)
+
+
+def _write_transforms(path: Path, alignment: Alignment) -> None:
+    pairs = zip(alignment.faces.paths, alignment.transforms.round(6).tolist(), strict=True)
+    content = {
+        "format_version": TRANSFORMS_VERSION,
+        "transforms": {p.name: rows for p, rows in pairs},
+    }
+    write_file(path, json.dumps(content).encode(), durable=False)
 
 
 def _write_outliers(path: Path, images: list[Path], scores: Array) -> list[tuple[Path, float]]:

@@ -24,12 +24,17 @@ MOST_QUEUED = 1024
 LIVE_LOG_ENTRIES = 1000
 
 
-def channel_for(source: Source, budget: int) -> Channel[Item]:
-    """Holds about `budget` bytes of the source's frames. A live frame is passed on at once."""
+def overlapped_frames(settings: Settings) -> int:
+    """A GPU leaves the cores free to decode the next window and encode the last."""
+    return settings.window if settings.exact and settings.device != "cpu" else 0
+
+
+def channel_for(source: Source, budget: int, least: int) -> Channel[Item]:
+    """Holds about `budget` bytes of frames, or `least` frames. A live one is passed on at once."""
     size = source.format.frame_bytes
     if source.live:
         return Channel(capacity=2, batch=1)
-    capacity = min(max(budget // size, 2), MOST_QUEUED)
+    capacity = min(max(budget // size, 2, least), MOST_QUEUED)
     return Channel(capacity, batch=max(min(BATCH_BYTES // size, capacity // 4), 1))
 
 
@@ -60,13 +65,14 @@ def new_separator(
 class Pipeline:
     """Takes over a source, and starts to decode it at once if `threaded`."""
 
-    def __init__(self, source: Source, log: RunLog, threaded: bool) -> None:
+    def __init__(self, source: Source, log: RunLog, threaded: bool, ahead: int = 0) -> None:
         self._source, self._log = source, log
         self._frames: Iterator[Frame] | Producer[Frame] = self._timed_frames()
         self._threaded = threaded
         self._prefetched: tuple[tuple[float, float, int], Task[list[Frame]]] | None = None
         if threaded:
-            self._frames = Producer("decode", self._frames, channel_for(source, READ_AHEAD_BYTES))
+            channel: Channel[Frame] = channel_for(source, READ_AHEAD_BYTES, ahead)
+            self._frames = Producer("decode", self._frames, channel)
 
     def prefetch_samples(self, settings: Settings) -> None:
         """Start sampling the frames that a new separator initialises from, during start-up."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from vidrpca.core.frames import Split
 from vidrpca.core.job import VideoJob
 from vidrpca.core.runlog import RunLog
-from vidrpca.jobs.pipeline import channel_for
+from vidrpca.jobs.pipeline import channel_for, overlapped_frames
 from vidrpca.jobs.threads import Consumer
 from vidrpca.media.read.source import Source
 from vidrpca.media.write.files import write_all
@@ -28,6 +28,7 @@ class Recorder:
 
     def __init__(self, job: VideoJob, source: Source, log: RunLog, threads: int) -> None:
         self._source, self._log, self._threads = source, log, threads
+        self._behind = overlapped_frames(job.settings)
         self._sinks = SinkMaker(job, source, threads)
         self._outputs: list[Output] = []
         self._report: StagedFile | None = None
@@ -125,5 +126,7 @@ class Recorder:
                 output.write(split)
 
         if form == "pipe" or (self._threads > 1 and form != "events"):
-            return Consumer(stage, write, channel_for(self._source, WRITE_BEHIND_BYTES))
+            return Consumer(
+                stage, write, channel_for(self._source, WRITE_BEHIND_BYTES, self._behind)
+            )
         return Consumer(stage, write, None)

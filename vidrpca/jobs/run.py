@@ -12,7 +12,7 @@ from vidrpca.core.frames import Split
 from vidrpca.core.job import Summary, VideoJob
 from vidrpca.core.machine import MemoryGuard, available_cores
 from vidrpca.core.runlog import RunLog
-from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
+from vidrpca.jobs.pipeline import Pipeline, new_separator, overlapped_frames, settings_for
 from vidrpca.jobs.recorder import GRACE_SECONDS, Recorder
 from vidrpca.jobs.roi import parse_regions
 from vidrpca.jobs.runtime import library_threads, watching_kernels
@@ -111,7 +111,8 @@ class _Run:
         self._complete = False
 
     def work(self, separator: "Separator | None", callbacks: _Callbacks) -> None:
-        pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1)
+        ahead = overlapped_frames(self._settings)
+        pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1, ahead=ahead)
         if separator is None:
             pipeline.prefetch_samples(self._settings)
         task = Task("compute", lambda: self._compute(pipeline, separator, callbacks))

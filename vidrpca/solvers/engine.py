@@ -3,25 +3,29 @@
 U = the model's dual step at X
 L = SVT(D − X + 2U, 1/ρ)
 X = X + α·(D − L − X + U)
+
+One sweep makes the new X and, with a guess at its dual step, what the next SVT needs.
 """
 
-import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from vidrpca.solvers.certificate import Certificate, Certifier, Sums
-from vidrpca.solvers.models import Model
-from vidrpca.solvers.shrinkage import Shrinkage
-from vidrpca.solvers.workspace import Workspace
+from vidrpca.core.frames import Array
+from vidrpca.solvers.certificate import Certificate, Certifier
+from vidrpca.solvers.models import Gauge, Model
+from vidrpca.solvers.schedule import Schedule
+from vidrpca.solvers.shrinkage import Shrinkage, Sketch
+from vidrpca.solvers.steps import DualStep, Iterate, room_for_reflection
+from vidrpca.solvers.storage.protocol import Matrix
+from vidrpca.solvers.workspace import Block, Workspace
 
-_RELAXATION = 1.7
-_FIRST_CHECK_COLD, _FIRST_CHECK_WARM = 6, 3
-_BEST_BALANCE = (0.1, 0.4)  # measured on faces, video and planted problems; the optimum is broad
-_SLOW_AFTER = 30  # iterations, from which a solve does better with a balance that rises
-_RHO_STEPS = (1 / 3, 2.0)  # the most that ρ falls or rises between checks
-_ADAPTIVE_ITERATIONS = 100  # after these ρ's steps die away, so that it settles
-_RHO_RANGE = 1e3
+_SLACK = 0.3  # a guessed dual step's error, in gaps: with 5 the iteration oscillates
+
+Watcher = Callable[["Engine", Certificate | None], bool]
+"""Sees each iteration, with its certificate if it has one. True stops the solve."""
 
 
 class Engine:
@@ -30,84 +34,109 @@ class Engine:
     def __init__(self, work: Workspace, model: Model, rho: float, warm: bool) -> None:
         self.work, self.model, self.rho = work, model, rho
         self.shrinkage = Shrinkage(work)
-        self.iterations = 0
-        self._certifier = Certifier(work, model)
-        self._first_rho = rho
-        self._wait = _FIRST_CHECK_WARM if warm else _FIRST_CHECK_COLD
-        self._growth = 1.0 if warm else 1.03  # ρ's factor an iteration
-        self._last_gap: float | None = None
+        self.certifier = Certifier(work, model, self.shrinkage)
+        self.iterations = 1
+        self.stopped = False
+        self._schedule = Schedule(rho, warm)
         self._precise = False
+        self._kept = () if work.device.in_cache else ("reflection",)
+        self._fit(model.guess(rho), None, None)
 
-    def run(self, tol: float, max_iterations: int) -> Certificate:
-        """Iterate until the gap is at most `tol`. The workspace then holds D − L and U."""
+    def run(self, tol: float, max_iterations: int, watcher: Watcher) -> Certificate:
+        """Iterate until the gap is at most `tol`. The workspace then holds the best U."""
         while True:
-            for _ in range(min(self._wait, max_iterations - self.iterations) - 1):
-                self.step()
-            proof = self._certified_step(tol, last=self.iterations + 1 >= max_iterations)
-            if proof.gap <= tol or self.iterations >= max_iterations:
-                return proof
-            self._plan(proof, tol)
+            last, proof = self.stopped or self.iterations >= max_iterations, None
+            if last or self.iterations >= self._schedule.next_check:
+                proof = self._certify(tol, last)
+                if proof.gap <= tol or last:
+                    return proof
+                self._schedule.plan(proof, tol, self.iterations, self.rho)
+            self.stopped = watcher(self, proof)
+            if not self.stopped:
+                self.step(tol)
 
-    def step(self) -> None:
+    def step(self, tol: float) -> None:
         """One iteration."""
-        work, drift = self.work, 1 / self._growth - 1
-        self._fit()
-
-        def advance(rows: slice) -> int:
-            low_rank = self.shrinkage.apply(work.scratch[rows], work.spare(rows))
-            self.model.relax(work, rows, low_rank, _RELAXATION, drift)
-            return 0
-
-        work.sweep(advance)
-        self.rho *= self._growth
-
-    def _fit(self) -> None:
-        def reflect(rows: slice) -> Any:
-            self.model.reflect(self.work, rows)
-            return self.shrinkage.gram(self.work.scratch[rows], self._precise)
-
+        growth = self._schedule.growth
+        self.rho *= growth
         self.iterations += 1
-        self.model.prepare(self.work, self.rho)
-        self.shrinkage.fit(self.work.sweep(reflect), 1 / self.rho)
-        if not self._precise and self._gram_error() > min(self._last_gap or 1, 0.01):
-            self._precise = True
+        checked = self.iterations >= self._schedule.next_check
+        gap = self._schedule.gap
+        self._precise = self._gram_error() > min(3 * gap, 10 * tol if checked else 0.01)
+        guess = self.model.guess(self.rho)
+        sketch = self.shrinkage.sketch(self._precise) if self._guessed_well else None
+        advance = partial(
+            _advance, self.iterate, (self._schedule.relaxation, 1 / growth - 1), guess, sketch
+        )
+        sums, sketched = self.work.sweep(advance, "state", *self._kept)
+        self._fit(guess, sums, sketched, 0 if checked or gap > 1 else _SLACK * min(gap, 0.03))
+
+    def promote(self, data: Matrix) -> None:
+        """Go on with D in float64, beginning with a check."""
+        work = self.work
+        work.data, work.reflection, work.dual = data, None, None
+        work.state = work.storage.made(np.positive, work.columns, data.dtype, work.state)
+        self.certifier.promote(self.rho)
+        self._precise = False
+        self._schedule.next_check = self.iterations
+        self._fit(self.model.guess(self.rho), None, None)
+
+    def _fit(
+        self, guess: DualStep, sums: Array | None, sketched: Array | None, slack: float = 0
+    ) -> None:
+        """Find the iterate at the state, from a sketch that was taken with a guessed dual step."""
+        work = self.work
+        found = self.model.search(lambda gauge: work.sweep(partial(_gauged, gauge)), sums, slack)
+        self._guessed_well = found is None
+        if found or sketched is None:
+            sketched = self._sketched(found or guess)
+        self._shrink(found or guess, sketched)
+
+    def _sketched(self, step: DualStep) -> Array:
+        sketch = self.shrinkage.sketch(self._precise)
+        return self.work.sweep(partial(_sketch, step, sketch), *self._kept)
+
+    def _shrink(self, step: DualStep, sketched: Array) -> None:
+        self.iterate = Iterate(step, self.shrinkage.fit(sketched, step, 1 / self.rho))
 
     def _gram_error(self) -> float:
-        """About how far a Gram matrix in the working precision moves ‖Y‖₂."""
-        eps = float(np.finfo(self.work.data.dtype).eps)
-        return 0.05 * eps * (self.shrinkage.largest * self.rho) ** 2
+        """About how far a Gram matrix in the working precision moves ‖Y‖₂.
 
-    def _certified_step(self, tol: float, last: bool) -> Certificate:
-        """One iteration that keeps its D − L and U, and values them."""
-        work, device = self.work, self.work.device
-        # Squaring loses the small singular values, and the objective must not depend on that.
-        self._precise |= self._gram_error() > 10 * tol or not self.iterations
-        self._fit()
-
-        def advance(rows: slice) -> Any:
-            data, residual, u = work.data[rows], work.scratch[rows], work.dual[rows]
-            device.xp.subtract(data, self.shrinkage.apply(residual, u), out=residual)
-            self.model.dual(work, rows)
-            device.run("advance", work.state[rows], residual, u, _RELAXATION)
-            return np.array([device.dot(u, data), device.dot(u, residual)])
-
-        on_data, on_residual = (self.rho * work.sweep(advance)).tolist()
-        sums = Sums(float(self.shrinkage.values.sum()), on_data, on_residual)
-        return self._certifier.certify(self.rho, tol, sums, None if last else self.shrinkage.span)
-
-    def _plan(self, proof: Certificate, tol: float) -> None:
-        """Set the next check for when the gap should be met, and ρ's course until then.
-
-        A jump in ρ would spoil the dual for several iterations, so it glides.
+        The rounding errors of its blocks are independent, so they matter less with more rows.
         """
-        rate = math.log(self._last_gap / proof.hope) / self._wait if self._last_gap else 0.3
-        needed = math.log(proof.hope / tol) / max(rate, 3 / self.iterations)
-        self._wait = int(min(max(needed, 3), 8 + self.iterations // 6))
-        self._last_gap = proof.hope
-        least, most = _BEST_BALANCE
-        balance = min(least * max(self.iterations / _SLOW_AFTER, 1) ** 2, most)
-        factor = min(max((proof.balance / balance) ** 0.4, _RHO_STEPS[0]), _RHO_STEPS[1])
-        moved = self.rho * factor / self._first_rho
-        factor *= min(max(moved, 1 / _RHO_RANGE), _RHO_RANGE) / moved
-        damping = min(1, _ADAPTIVE_ITERATIONS / self.iterations)
-        self._growth = factor ** (damping / max(self._wait, 8))
+        eps = float(np.finfo(self.work.data.dtype).eps)
+        return (
+            min(0.05, 4 / self.work.data.shape[0] ** 0.5)
+            * eps
+            * (self.shrinkage.largest * self.rho) ** 2
+        )
+
+    def _certify(self, tol: float, last: bool) -> Certificate:
+        # Squaring loses the small singular values, and the objective must not depend on that.
+        if not self._precise and self._gram_error() > 10 * tol:
+            self._precise = True
+            self._shrink(self.iterate.step, self._sketched(self.iterate.step))
+        return self.certifier.certify(self.iterate, self.rho, tol, last)
+
+
+def _advance(
+    iterate: Iterate,
+    pace: tuple[float, float],
+    guess: DualStep,
+    sketch: Sketch | None,
+    block: Block,
+) -> tuple[Array, Array | None]:
+    """`pace` is α, and the change in U that keeps Y as ρ moves."""
+    device, low = block.device, iterate.low_rank(block)
+    following = room_for_reflection(block)
+    arguments = block.data, low, *pace, guess.t, guess.bound, following
+    sums = device.run("relax", *iterate.step.arguments(block), *arguments)
+    return sums, sketch and sketch.of(device, following)
+
+
+def _sketch(step: DualStep, sketch: Sketch, block: Block) -> Array:
+    return sketch.of(block.device, step.reflect(block))
+
+
+def _gauged(gauge: Gauge, block: Block) -> Any:
+    return gauge(block, block.state)

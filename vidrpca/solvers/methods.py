@@ -6,7 +6,11 @@ All four take:
 - `tol`: the relative duality gap at which to stop.
 - `max_iterations`: reaching it gives a `ConvergenceWarning` and the result so far.
 - `warm_start`: an earlier result of the same shape, or its `carried(columns)`.
-- `device`: "cpu" or "cuda"; by default where D is. The result's arrays are of D's kind.
+- `device`: "cpu" or "cuda"; by default where D is. The result's arrays are of D's kind: NumPy,
+  `np.memmap`, CuPy or Dask.
+- `workdir`: the folder for the work on a memmap, or on a matrix whose solve outgrows the memory.
+- `callback`: gets each iteration's `Progress`, and stops the solve by returning True.
+- `progress`: whether a long solve shows a bar on a terminal.
 
 The entry-wise models also take `observed`, which is false for missing entries. Below, n₁ and n₂
 are D's longer and shorter side, and p is the share of entries observed.
@@ -16,16 +20,18 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec
 
 from numpy.typing import ArrayLike
 
 from vidrpca.core.settings import Method
 from vidrpca.solvers import models
-from vidrpca.solvers.driver import decompose
+from vidrpca.solvers.driver import Course, decompose
 from vidrpca.solvers.noise import estimate_sigma
 from vidrpca.solvers.problem import Problem, pose, require_positive
 from vidrpca.solvers.result import ConvergenceWarning, Decomposition, WarmStart
+from vidrpca.solvers.watching import Callback
 
 TOL = 1e-4
 MAX_ITERATIONS = 5000
@@ -40,7 +46,8 @@ def _model(solver: Callable[_Arguments, Decomposition]) -> Callable[_Arguments, 
 
     @wraps(solver)
     def warning(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Decomposition:
-        return warn_unless_converged(solver(*arguments, **options))
+        result = solver(*arguments, **options)
+        return result if result.stopped else warn_unless_converged(result)
 
     return warning
 
@@ -63,6 +70,9 @@ def sqrt_pcp(
     max_iterations: int = MAX_ITERATIONS,
     warm_start: Decomposition | WarmStart | None = None,
     device: str | None = None,
+    workdir: str | Path | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
 ) -> Decomposition:
     """Minimise ‖L‖* + λ‖S‖₁ + μ‖D − L − S‖_F, which needs no noise level.
 
@@ -70,9 +80,10 @@ def sqrt_pcp(
     Component Pursuit", NeurIPS 2021.
     """
     require_positive(lam=lam, mu=mu)
-    problem = pose(D, observed, tol, device)
-    weights = {"lam": _lam(problem, lam), "mu": float(mu or math.sqrt(min(problem.shape) / 2))}
-    return decompose(problem, models.SqrtPcp(**weights), weights, tol, max_iterations, warm_start)
+    course = Course(tol, max_iterations, warm_start, callback, progress)
+    with pose(D, observed, tol, device, workdir) as problem:
+        weights = {"lam": _lam(problem, lam), "mu": float(mu or math.sqrt(min(problem.shape) / 2))}
+        return decompose(problem, models.SqrtPcp(**weights), weights, course)
 
 
 @_model
@@ -88,6 +99,9 @@ def stable_pcp(
     max_iterations: int = MAX_ITERATIONS,
     warm_start: Decomposition | WarmStart | None = None,
     device: str | None = None,
+    workdir: str | Path | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
 ) -> Decomposition:
     """Minimise ‖L‖* + λ‖S‖₁ + (μ/2)‖Z‖²_F, or with `delta` ‖L‖* + λ‖S‖₁ under ‖Z‖_F ≤ δ.
 
@@ -98,22 +112,23 @@ def stable_pcp(
     if sum(value is not None for value in (sigma, delta, mu)) > 1:
         raise ValueError("give at most one of sigma, mu and delta")
     require_positive(lam=lam, mu=mu, sigma=sigma or None, delta=delta or None)
-    problem = pose(D, observed, tol, device)
-    lam = _lam(problem, lam)
-    model = models.Pcp(lam)  # what both forms are without noise
-    if delta is not None:
-        weights = {"lam": lam, "delta": float(delta)}
-        if delta:
-            model = models.ConstrainedPcp(lam, float(delta) / problem.unit)
-    else:
-        edge = math.sqrt(problem.share) * sum(map(math.sqrt, problem.shape))
-        if sigma is None:
-            sigma = 1 / (mu * edge) if mu else estimate_sigma(problem)
-        sigma = float(sigma)
-        weights = {"lam": lam, "mu": 1 / (sigma * edge) if sigma else math.inf, "sigma": sigma}
-        if math.isfinite(weights["mu"] * problem.unit):
-            model = models.PenalisedPcp(lam, weights["mu"] * problem.unit)
-    return decompose(problem, model, weights, tol, max_iterations, warm_start)
+    course = Course(tol, max_iterations, warm_start, callback, progress)
+    with pose(D, observed, tol, device, workdir) as problem:
+        lam = _lam(problem, lam)
+        model = models.Pcp(lam)  # what both forms are without noise
+        if delta is not None:
+            weights = {"lam": lam, "delta": float(delta)}
+            if delta:
+                model = models.ConstrainedPcp(lam, float(delta) / problem.unit)
+        else:
+            edge = math.sqrt(problem.share) * sum(map(math.sqrt, problem.shape))
+            if sigma is None:
+                sigma = 1 / (mu * edge) if mu else estimate_sigma(problem)
+            sigma = float(sigma)
+            weights = {"lam": lam, "mu": 1 / (sigma * edge) if sigma else math.inf, "sigma": sigma}
+            if math.isfinite(weights["mu"] * problem.unit):
+                model = models.PenalisedPcp(lam, weights["mu"] * problem.unit)
+        return decompose(problem, model, weights, course)
 
 
 @_model
@@ -126,6 +141,9 @@ def pcp(
     max_iterations: int = MAX_ITERATIONS,
     warm_start: Decomposition | WarmStart | None = None,
     device: str | None = None,
+    workdir: str | Path | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
 ) -> Decomposition:
     """Minimise ‖L‖* + λ‖S‖₁ with L + S = D.
 
@@ -133,9 +151,10 @@ def pcp(
     JACM 2011.
     """
     require_positive(lam=lam)
-    problem = pose(D, observed, tol, device)
-    weights = {"lam": _lam(problem, lam)}
-    return decompose(problem, models.Pcp(**weights), weights, tol, max_iterations, warm_start)
+    course = Course(tol, max_iterations, warm_start, callback, progress)
+    with pose(D, observed, tol, device, workdir) as problem:
+        weights = {"lam": _lam(problem, lam)}
+        return decompose(problem, models.Pcp(**weights), weights, course)
 
 
 @_model
@@ -147,6 +166,9 @@ def outlier_pursuit(
     max_iterations: int = MAX_ITERATIONS,
     warm_start: Decomposition | WarmStart | None = None,
     device: str | None = None,
+    workdir: str | Path | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
 ) -> Decomposition:
     """Minimise ‖L‖* + λ Σⱼ‖S[:, j]‖₂ with L + S = D, and find the outlier columns.
 
@@ -154,22 +176,30 @@ def outlier_pursuit(
     Recoverability of Robust PCA via Outlier Pursuit with Relatively Dense Outliers", AAAI 2015.
     """
     require_positive(lam=lam)
-    problem = pose(D, None, tol, device)
-    weights = {"lam": float(lam or 1 / math.sqrt(math.log(max(problem.shape[1], 2))))}
-    model = models.ColumnPcp(weights["lam"], axis=int(problem.transposed))
-    return decompose(problem, model, weights, tol, max_iterations, warm_start)
+    course = Course(tol, max_iterations, warm_start, callback, progress)
+    with pose(D, None, tol, device, workdir) as problem:
+        weights = {"lam": float(lam or 1 / math.sqrt(math.log(max(problem.shape[1], 2))))}
+        model = models.ColumnPcp(weights["lam"], axis=int(problem.transposed))
+        return decompose(problem, model, weights, course)
 
 
 def solve(
-    method: Method, D: ArrayLike, *, sigma: float | None = None, **options: Any
+    method: Method,
+    D: ArrayLike,
+    *,
+    sigma: float | None = None,
+    mu: float | None = None,
+    **options: Any,
 ) -> Decomposition:
-    """Call a model by its command-line name. Only StablePCP uses `sigma`.
+    """Call a model by its command-line name, with `sigma` and `mu` if it takes them.
 
-    It never warns, since hiding a warning would take the whole process's filters: see `converged`.
+    It shows no bar, and it never warns, since hiding a warning would take the whole process's
+    filters: see `converged`.
     """
     if method not in _MODELS:
         raise ValueError(f"method must be {', '.join(_MODELS)}; not {method!r}")
-    return _MODELS[method](D, **options, **({"sigma": sigma} if method == "stable-pcp" else {}))
+    taken = {"stable-pcp": {"sigma": sigma, "mu": mu}, "sqrt-pcp": {"mu": mu}}.get(method, {})
+    return _MODELS[method](D, **{"progress": False} | options | taken)
 
 
 def _lam(problem: Problem, lam: float | None) -> float:

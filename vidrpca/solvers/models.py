@@ -5,9 +5,18 @@ U = Y/ρ is the scaled dual variable: the proximal step of g's conjugate at the 
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from vidrpca.core.frames import Array
-from vidrpca.solvers.workspace import Workspace
+from vidrpca.solvers.steps import DualStep, GroupStep
+from vidrpca.solvers.workspace import Block
+
+Gauge = Callable[[Block, Array], Any]
+"""Sums over a block of some matrix."""
+Measure = Callable[[Gauge], Any]
+"""A gauge's total over that matrix, at the cost of a sweep."""
 
 _MOST_SEARCH_STEPS = 60
 _SEARCH_TOLERANCE = 0.02  # the searches converge quadratically, so the error left is far smaller
@@ -24,12 +33,19 @@ class Model(ABC):
         """λ/ρ."""
 
     @abstractmethod
-    def prepare(self, work: Workspace, rho: float) -> None:
-        """Find whatever the dual step needs to know of the whole state."""
+    def guess(self, rho: float) -> DualStep:
+        """Move to this ρ, and foresee the dual step at a state that is yet to be made."""
 
     @abstractmethod
-    def cost(self, work: Workspace) -> float:
-        """g of the residual in `work.scratch`, or a little more."""
+    def search(self, state: Measure, sums: Array | None, slack: float) -> DualStep | None:
+        """The dual step at the state, or None if the guess is within `slack` of it.
+
+        `sums` are the state's `clip_sums` at the guess, if they are known.
+        """
+
+    @abstractmethod
+    def cost(self, residual: Measure) -> float:
+        """g of the residual, or a little more."""
 
     def dual_limit(self) -> float:
         """The largest feasible ‖Y‖_F."""
@@ -43,26 +59,9 @@ class Model(ABC):
         """Z is the residual clipped to this, in the split that `cost` last valued."""
         return 0.0
 
-    def group_size(self, work: Workspace) -> int:
+    def group_size(self, shape: tuple[int, ...]) -> int:
         """How many entries share one bound λ."""
         return 1
-
-    def dual(self, work: Workspace, rows: slice) -> None:
-        """Write U to `work.dual`."""
-        work.device.run("dual", *self._dual_step(work, rows), work.dual[rows])
-
-    def reflect(self, work: Workspace, rows: slice) -> None:
-        """Write D − X + 2U to `work.scratch`."""
-        step = self._dual_step(work, rows)
-        work.device.run("reflect", work.data[rows], *step, work.scratch[rows])
-
-    def relax(self, work: Workspace, rows: slice, low: Array, step: float, drift: float) -> None:
-        """Add step·(D − L − X + U) + drift·U to the state."""
-        work.device.run("relax", work.data[rows], *self._dual_step(work, rows), low, step, drift)
-
-    @abstractmethod
-    def _dual_step(self, work: Workspace, rows: slice) -> tuple[Array, Array | None, float, float]:
-        """X, w, t and b for these rows, such that U = clip(t·w·X, ±b)."""
 
 
 class Pcp(Model):
@@ -70,30 +69,50 @@ class Pcp(Model):
 
     t = 1.0
 
-    def prepare(self, work: Workspace, rho: float) -> None:
-        noise_bound, self.bound = self.noise_bound(), self.lam / rho
-        self.t = 1 / (1 + noise_bound / self.bound)
-        self.t = self._find_t(work, rho)
+    def guess(self, rho: float) -> DualStep:
+        self.bound = self.lam / rho
+        return DualStep(self.t, self.bound)
 
-    def cost(self, work: Workspace) -> float:
+    def search(self, state: Measure, sums: Array | None, slack: float) -> DualStep | None:
+        return None
+
+    def cost(self, residual: Measure) -> float:
         level = self.noise_bound()
-        excess, inside, count = _clip_sums(work, work.scratch, level)
+        excess, inside, count = residual(partial(_clip_sums, level)).tolist()
         return self.lam * excess + self._noise_cost(math.sqrt(inside + count * level**2))
 
     def noise_bound(self) -> float:
         return 0.0 if self.t == 1 else (1 / self.t - 1) * self.bound
 
-    def _dual_step(self, work: Workspace, rows: slice) -> tuple[Array, Array | None, float, float]:
-        return work.state[rows], work.seen(rows), self.t, self.bound
-
-    def _find_t(self, work: Workspace, rho: float) -> float:
-        return 1.0
-
     def _noise_cost(self, norm: float) -> float:
         return 0.0
 
 
-class SqrtPcp(Pcp):
+class _SearchedPcp(Pcp):
+    """A model whose t depends on the whole state, and is found by Newton's method."""
+
+    def guess(self, rho: float) -> DualStep:
+        """Keeps the level at which Z is clipped."""
+        level, self.bound = self.noise_bound(), self.lam / rho
+        self.t = 1 / (1 + level / self.bound)
+        return DualStep(self.t, self.bound)
+
+    def search(self, state: Measure, sums: Array | None, slack: float) -> DualStep | None:
+        guessed = self.t
+        for steps in range(_MOST_SEARCH_STEPS):
+            if steps or sums is None:
+                sums = state(partial(_clip_sums, self.bound / self.t))
+            last, self.t = self.t, self._newton_step(*sums[1:].tolist())
+            if self.t == 0 or abs(self.t - last) <= _SEARCH_TOLERANCE * self.t:
+                break
+        return None if abs(self.t - guessed) <= slack * self.t else DualStep(self.t, self.bound)
+
+    @abstractmethod
+    def _newton_step(self, inside: float, count: float) -> float:
+        """The next t, from Σ x² over the entries that t leaves unclipped, and the others' count."""
+
+
+class SqrtPcp(_SearchedPcp):
     """g = min λ‖S‖₁ + μ‖Z‖_F."""
 
     def __init__(self, lam: float, mu: float) -> None:
@@ -103,17 +122,10 @@ class SqrtPcp(Pcp):
     def dual_limit(self) -> float:
         return self.mu
 
-    def _find_t(self, work: Workspace, rho: float) -> float:
-        """The largest t ≤ 1 with ‖Y‖_F ≤ μ: Newton's method on ‖U‖², which is concave in t²."""
-        t = self.t
-        for _ in range(_MOST_SEARCH_STEPS):
-            _, inside, count = _clip_sums(work, work.state, self.bound / t)
-            room = (self.mu / rho) ** 2 - count * self.bound**2
-            last = t
-            t = t / 4 if room <= 0 else 1.0 if inside <= room else math.sqrt(room / inside)
-            if abs(t - last) <= _SEARCH_TOLERANCE * t:
-                break
-        return t
+    def _newton_step(self, inside: float, count: float) -> float:
+        """Towards the largest t ≤ 1 with ‖Y‖_F ≤ μ. ‖U‖² is concave in t²."""
+        room = ((self.mu / self.lam) ** 2 - count) * self.bound**2
+        return self.t / 4 if room <= 0 else 1.0 if inside <= room else math.sqrt(room / inside)
 
     def _noise_cost(self, norm: float) -> float:
         return self.mu * norm
@@ -129,14 +141,15 @@ class PenalisedPcp(Pcp):
     def dual_cost(self, norm: float) -> float:
         return norm**2 / (2 * self.mu)
 
-    def _find_t(self, work: Workspace, rho: float) -> float:
-        return self.mu / (self.mu + rho)
+    def guess(self, rho: float) -> DualStep:
+        self.t = self.mu / (self.mu + rho)
+        return super().guess(rho)
 
     def _noise_cost(self, norm: float) -> float:
         return self.mu / 2 * norm**2
 
 
-class ConstrainedPcp(Pcp):
+class ConstrainedPcp(_SearchedPcp):
     """g = min λ‖S‖₁ with ‖Z‖_F ≤ δ."""
 
     def __init__(self, lam: float, delta: float) -> None:
@@ -144,14 +157,18 @@ class ConstrainedPcp(Pcp):
         self.delta = delta
         self._level = 0.0
 
-    def cost(self, work: Workspace) -> float:
+    def guess(self, rho: float) -> DualStep:
+        self.t = self.t or 1.0
+        return Pcp.guess(self, rho)
+
+    def cost(self, residual: Measure) -> float:
         """Clips the residual at the highest level that keeps Z feasible.
 
         ‖Z‖² is concave in the level's square, so every Newton step lands on the feasible side.
         """
         level = self._level
         for step in range(_MOST_SEARCH_STEPS):
-            excess, inside, count = _clip_sums(work, work.scratch, level)
+            excess, inside, count = residual(partial(_clip_sums, level)).tolist()
             room = self.delta**2 - inside
             better = 0.0 if room < 0 else math.sqrt(room / count) if count else level
             if room >= 0 and (step or not count) and better <= level * (1 + 1e-9):
@@ -166,19 +183,12 @@ class ConstrainedPcp(Pcp):
     def noise_bound(self) -> float:
         return self._level
 
-    def prepare(self, work: Workspace, rho: float) -> None:
-        """Finds t with (1/t − 1)‖U‖_F = δ, or 0 if ‖X‖_F ≤ δ."""
-        self.bound = self.lam / rho
-        t = self.t or 1.0
-        for _ in range(_MOST_SEARCH_STEPS):
-            _, inside, count = _clip_sums(work, work.state, self.bound / t)
-            last, t = t, self._root(inside, count * self.bound**2)
-            if t == 0 or abs(t - last) <= _SEARCH_TOLERANCE * t:
-                break
-        self.t = t
+    def _newton_step(self, inside: float, count: float) -> float:
+        """Towards the t with (1/t − 1)‖U‖_F = δ, which is 0 if ‖X‖_F ≤ δ.
 
-    def _root(self, inside: float, outside: float) -> float:
-        """Solves (1/t − 1)²(t²·inside + outside) = δ² by bisection; the left side falls with t."""
+        Solves (1/t − 1)²(t²·inside + outside) = δ² by bisection; the left side falls with t.
+        """
+        outside = count * self.bound**2
         if not outside and inside <= self.delta**2:
             return 0.0
         low, high = 0.0, 1.0
@@ -198,29 +208,29 @@ class ColumnPcp(Model):
         super().__init__(lam)
         self.axis = axis
 
-    def prepare(self, work: Workspace, rho: float) -> None:
-        xp, self.bound = work.device.xp, self.lam / rho
-        shrink = self.bound / xp.maximum(self._lengths(work, work.state), self.bound)
-        shrink = xp.expand_dims(shrink.astype(work.data.dtype), self.axis)
-        self._shrink = xp.broadcast_to(shrink, work.data.shape)
+    def guess(self, rho: float) -> DualStep:
+        self.bound = self.lam / rho
+        return DualStep(1.0, self.bound)
 
-    def cost(self, work: Workspace) -> float:
-        return self.lam * float(self._lengths(work, work.scratch).sum())
+    def search(self, state: Measure, sums: Array | None, slack: float) -> DualStep:
+        return GroupStep(1.0, self.bound, None if self.axis else state(_column_squares) ** 0.5)
 
-    def group_size(self, work: Workspace) -> int:
-        return work.data.shape[self.axis]
+    def cost(self, residual: Measure) -> float:
+        lengths = residual(_row_lengths) if self.axis else residual(_column_squares) ** 0.5
+        return self.lam * float(lengths.sum())
 
-    def _dual_step(self, work: Workspace, rows: slice) -> tuple[Array, Array | None, float, float]:
-        return work.state[rows], self._shrink[rows], 1.0, self.bound
-
-    def _lengths(self, work: Workspace, matrix: Array) -> Array:
-        if self.axis:
-            return work.device.squares(matrix, 1) ** 0.5
-        return work.sweep(lambda rows: work.device.squares(matrix[rows], 0)) ** 0.5
+    def group_size(self, shape: tuple[int, ...]) -> int:
+        return shape[self.axis]
 
 
-def _clip_sums(work: Workspace, matrix: Array, level: float) -> list[float]:
-    sums = work.sweep(
-        lambda rows: work.device.run("clip_sums", matrix[rows], work.seen(rows), level)
-    )
-    return sums.tolist()
+def _clip_sums(level: float, block: Block, matrix: Array) -> Array:
+    return block.device.run("clip_sums", matrix, block.observed, level)
+
+
+def _column_squares(block: Block, matrix: Array) -> Array:
+    return block.device.squares(matrix, 0)
+
+
+def _row_lengths(block: Block, matrix: Array) -> Array:
+    """Their sum."""
+    return (block.device.squares(matrix, 1) ** 0.5).sum()

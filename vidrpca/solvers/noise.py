@@ -17,12 +17,12 @@ def estimate_sigma(problem: Problem) -> float:
     Each round clips the outliers, keeps the singular values that stand above those of noise, and
     corrects the residuals' median size for the freedom that the fit used.
     """
-    stride = max(len(problem.data) // max(_SAMPLE_ROWS, 2 * problem.data.shape[1]), 1)
+    stride = max(problem.data.shape[0] // max(_SAMPLE_ROWS, 2 * problem.data.shape[1]), 1)
     sample = np.s_[::stride, :: 1 if problem.data.shape[1] <= _SAMPLE_COLUMNS else 3]
-    data = problem.device.to_host(problem.data[sample]).astype(np.float64)
+    data = problem.sample(problem.data, sample).astype(np.float64)
     seen = np.ones(data.shape, bool)
     if problem.observed is not None:
-        seen = problem.device.to_host(problem.observed[sample])
+        seen = problem.sample(problem.observed, sample)
     if not data.any():
         return 0.0
     rows, columns = data.shape

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidrpca.core.frames import Array
+from vidrpca.solvers.diagnostics import Diagnostics, diagnose
 
 
 class ConvergenceWarning(UserWarning):
@@ -22,17 +23,6 @@ class WarmStart(NamedTuple):
     columns: Array
 
 
-class Diagnostics(NamedTuple):
-    """What the recovery theorems ask about, for L = UΣVᵀ of rank r. Smaller is easier."""
-
-    left_incoherence: float
-    """(rows/r)·max‖Uᵀeᵢ‖²: 1 when L is spread evenly over the rows."""
-    right_incoherence: float
-    """(columns/r)·max‖Vᵀeⱼ‖²."""
-    ambiguity: float
-    """‖B(S)‖₂, where B scales each non-zero column (or each outlier) to unit length."""
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Decomposition:
     """D = low_rank + sparse + noise on the observed entries, with a proof of optimality."""
@@ -46,6 +36,8 @@ class Decomposition:
     gap: float
     """(objective − dual value)/objective."""
     converged: bool
+    stopped: bool = field(default=False, repr=False)
+    """Whether the callback ended the solve."""
     iterations: int
     rank: int
     singular_values: Array = field(repr=False)
@@ -77,13 +69,6 @@ class Decomposition:
 
     def diagnostics(self) -> Diagnostics:
         """The incoherence of L and the ambiguity of S. They are 0 for a part that is zero."""
-        left = self.low_rank @ (self.right_vectors / self.singular_values)
-        spreads = [
-            float((vectors**2).sum(1).max()) * len(vectors) / max(self.rank, 1)
-            for vectors in (left, self.right_vectors)
-        ]
-        sparse = self.sparse if self.outliers is None else self.sparse[:, self.outliers]
-        lengths = np.linalg.norm(sparse.astype(float), axis=0)
-        units = sparse[:, lengths > 0] / lengths[lengths > 0]
-        ambiguity = float(np.linalg.svd(units, compute_uv=False)[0]) if units.size else 0.0
-        return Diagnostics(spreads[0], spreads[1], ambiguity)
+        return diagnose(
+            self.low_rank, self.sparse, self.right_vectors, self.singular_values, self.outliers
+        )

@@ -1,14 +1,28 @@
 """Shrinking the singular values of a tall matrix M, without its SVD."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vidrpca.core.frames import Array
-from vidrpca.solvers.devices.cpu import MOST_GRAM_COLUMNS
-from vidrpca.solvers.workspace import Workspace
+from vidrpca.solvers.devices.protocol import MOST_GRAM_COLUMNS, Device
+from vidrpca.solvers.steps import DualStep
+from vidrpca.solvers.workspace import Block, Workspace
 
 _SPARE_VECTORS = 12
+
+
+class Sketch(NamedTuple):
+    """What `Shrinkage.fit` needs from M, to be summed while each block is in the cache."""
+
+    subspace: Array | None
+    precise: bool
+
+    def of(self, device: Device, reflection: Array) -> Array:
+        if self.subspace is None:
+            return device.gram(reflection, self.precise)
+        return reflection.T @ (reflection @ self.subspace)
 
 
 class Shrinkage:
@@ -20,35 +34,27 @@ class Shrinkage:
     """
 
     def __init__(self, work: Workspace) -> None:
-        self._work = work
+        self._work, self._columns, self._xp = work, work.columns, work.algebra.xp
         self._random = np.random.default_rng(0) if self._columns > MOST_GRAM_COLUMNS else None
-        self._subspace = self._widened(work.data[:0].T, 4 * _SPARE_VECTORS)
+        self._subspace = self._widened(self._xp.empty((self._columns, 0)), 4 * _SPARE_VECTORS)
         self.span: Array | None = None
         """Orthonormal vectors of the subspace in which L was last found, if it was in one."""
         self.largest = 0.0
         """M's largest singular value."""
 
-    @property
-    def _columns(self) -> int:
-        return self._work.data.shape[1]
+    def sketch(self, precise: bool) -> Sketch:
+        return Sketch(None if self._subspace is None else self._cast(self._subspace), precise)
 
-    def gram(self, block: Array, precise: bool) -> Any:
-        """What `fit` needs from a block of M's rows, to be summed while it is in the cache."""
+    def fit(self, sketched: Array, step: DualStep, threshold: float) -> list[Array]:
+        """The factors that turn M into L."""
+        work, xp = self._work, self._xp
         if self._subspace is None:
-            return self._work.device.gram(block, precise)
-        return block.T @ (block @ self._subspace)
-
-    def fit(self, gram: Array, threshold: float) -> None:
-        """Find the map from M, in the workspace's scratch matrix, to L."""
-        work, xp = self._work, self._work.device.xp
-        if self._subspace is None:
-            squares, vectors = work.device.eigh(gram)
+            squares, vectors = xp.linalg.eigh(work.algebra.adopt(sketched))
             self.span = None
         else:
-            span = xp.linalg.qr(gram.astype(float))[0]
-            cast = self.span = span.astype(work.data.dtype)
-            small = work.sweep(lambda rows: work.device.gram(work.scratch[rows] @ cast, True))
-            squares, rotation = work.device.eigh(small)
+            span = xp.linalg.qr(sketched.astype(float))[0]
+            self.span = self._cast(span)
+            squares, rotation = xp.linalg.eigh(work.sweep(partial(_gram_in, self.span, step)))
             vectors = span @ rotation
         self.rank = int((squares > threshold**2).sum())
         self.largest = max(float(squares[-1]), 0.0) ** 0.5
@@ -58,22 +64,21 @@ class Shrinkage:
         factors = [self.right * (self.values / singular), self.right.T]
         if not self.rank or 2.5 * self.rank > self._columns or not work.device.in_cache:
             factors = [factors[0] @ factors[1]]
-        self._factors = [factor.astype(work.data.dtype, order="C") for factor in factors]
         if self._random is not None:
             spare = _SPARE_VECTORS + self.rank // 8 if first else self.rank
             self._subspace = self._widened(vectors[:, ::-1], self.rank + spare)
+        return [self._cast(factor) for factor in factors]
 
-    def apply(self, block: Array, out: Array | None = None) -> Array:
-        """A block of L from the same block of M."""
-        for factor in self._factors[:-1]:
-            block = block @ factor
-        return self._work.device.xp.matmul(block, self._factors[-1], out=out)
+    def _cast(self, matrix: Array) -> Array:
+        return self._work.device.adopt(matrix.astype(self._work.data.dtype, order="C"))
 
     def _widened(self, vectors: Array, count: int) -> Array | None:
         """The first `count` vectors, made up with random ones; None if a Gram matrix is better."""
         if self._random is None or count > self._columns // 2:
             return None
-        xp = self._work.device.xp
         fresh = self._random.standard_normal((self._columns, max(count - vectors.shape[1], 0)))
-        both = xp.hstack([vectors[:, :count], xp.asarray(fresh / self._columns**0.5)])
-        return both.astype(self._work.data.dtype)
+        return self._xp.hstack([vectors[:, :count], self._xp.asarray(fresh / self._columns**0.5)])
+
+
+def _gram_in(span: Array, step: DualStep, block: Block) -> Any:
+    return block.device.gram(step.reflection(block) @ span, True)

@@ -15,6 +15,7 @@ from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.solvers import TOL, Decomposition, WarmStart, solve
 from vidrpca.solvers.devices.choice import open_device
 from vidrpca.solvers.problem import working_type
+from vidrpca.solvers.storage.choice import free_disk
 from vidrpca.stream.footprint import exact_footprint
 from vidrpca.stream.layers import as_planes, solved_layer
 from vidrpca.stream.outlier_frames import OutlierFrames
@@ -67,7 +68,7 @@ def _with_outlier_frames(frames: Iterable[Frame], log: RunLog) -> Iterator[Frame
 
 def _too_large(frame: Frame, settings: Settings, fitting: int) -> str:
     height, width = frame.planes[0].shape[:2]
-    memory = "memory" if settings.device == "cpu" else "GPU or main memory"
+    memory = "memory and disk" if settings.device == "cpu" else "GPU or main memory"
     scale = max(int(100 * (max(fitting, 0.5) / settings.window) ** 0.5), 1) / 100
     smaller = f"--window {fitting} or " if fitting > 1 else ""
     return (
@@ -89,12 +90,17 @@ class _WindowSolver:
         self._tol = self.settings.tol or TOL
 
     def most_frames(self, frame: Frame) -> int:
-        """How many such frames of the window the free memory holds."""
+        """How many such frames of the window the free memory and disk hold."""
         samples, dtype = sum(plane.size for plane in frame.planes), frame.planes[0].dtype
         real = working_type(dtype, min(self.settings.window, samples), self._tol).itemsize
         pictures = sum(4 if name in self.unrounded else dtype.itemsize for name in self.pictures)
         cost = exact_footprint(self.settings, dtype.itemsize, real, pictures)
-        room = min(available_memory() / cost.host, self._device.free_bytes() / cost.device)
+        memory = available_memory()
+        if self.settings.device == "cpu":  # the solver goes to disk if it must
+            solver = max(memory / sum(cost), free_disk() / cost.solver)
+        else:
+            solver = self._device.free_bytes() / cost.solver
+        room = min(memory / cost.frames, solver)
         return int(np.clip(_HEADROOM * room / samples - _WARM_COLUMNS, 0, self.settings.window))
 
     def splits(self, frames: list[Frame]) -> Iterator[Split]:
@@ -117,9 +123,8 @@ class _WindowSolver:
     def _solve(self, frames: list[Frame]) -> Decomposition:
         settings, matrix = self.settings, self._matrix(frames)
         warm = self._warm and self._warm._replace(columns=np.full(len(frames), -1))
-        result = solve(
-            settings.method, matrix, sigma=settings.sigma, tol=self._tol, warm_start=warm
-        )
+        weights = {"sigma": settings.sigma, "lam": settings.lam, "mu": settings.mu}
+        result = solve(settings.method, matrix, tol=self._tol, warm_start=warm, **weights)
         if not result.converged:
             raise VidrpcaError(
                 f"the window at frame {frames[0].index} reached a gap of only {result.gap:.1e} in "

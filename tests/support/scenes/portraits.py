@@ -1,6 +1,7 @@
 """A modelled face under many lights: python -m tests.support.scenes.portraits DIR"""
 
 import sys
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +51,27 @@ def photographs(
         shadow = (reaches < 0.5) & (facing > 0)
         photos.append(Photo(azimuth, elevation, picture.squeeze(), matte.squeeze(), shadow))
     return photos
+
+
+def displaced(
+    pictures: Sequence[Array], pixels: float, degrees: float, seed: int = 0
+) -> tuple[list[Array], Array]:
+    """Each picture moved at random by up to so much, and the 2×3 matrices that moved them."""
+    rng, (height, width) = np.random.default_rng(seed), pictures[0].shape[:2]
+    centre = (width - 1) / 2, (height - 1) / 2
+    angles = rng.uniform(-degrees, degrees, len(pictures))
+    moves = np.array([cv2.getRotationMatrix2D(centre, angle, 1) for angle in angles])
+    moves[:, :, 2] += rng.uniform(-pixels, pixels, (len(pictures), 2))
+    options = {"dsize": (width, height), "borderMode": cv2.BORDER_REPLICATE}
+    return [cv2.warpAffine(*pair, **options) for pair in zip(pictures, moves, strict=True)], moves
+
+
+def misalignment(transforms: Array, moves: Array, shape: tuple[int, ...]) -> Array:
+    """Each picture's mean distance in pixels, over nine points, from where most put them."""
+    shares = 0.1, 0.5, 0.9
+    points = np.array([[x * shape[1], y * shape[0], 1] for x in shares for y in shares]).T
+    places = transforms[:, :, :2] @ (moves @ points) + transforms[:, :, 2:]
+    return np.linalg.norm(places - np.median(places, axis=0), axis=1).mean(axis=1)
 
 
 def write_subject(folder: Path, photos: list[Photo], suffix: str = ".png") -> list[Path]:

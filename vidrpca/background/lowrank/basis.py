@@ -1,5 +1,7 @@
 """Each window's convex solve, and the temporal basis of its L."""
 
+from functools import partial
+
 import numpy as np
 
 from vidrpca.core.frames import Array
@@ -18,18 +20,19 @@ class WindowSolver:
 
     def __init__(self, settings: Settings, levels_per_unit: float) -> None:
         self._settings = settings
-        self._sigma = None if settings.sigma is None else settings.sigma * levels_per_unit
+        sigma = None if settings.sigma is None else settings.sigma * levels_per_unit
+        mu = settings.mu
+        if mu and settings.method == "stable-pcp":  # its μ is an inverse noise level
+            mu /= levels_per_unit
+        self._solve = partial(
+            solve, settings.method, sigma=sigma, lam=settings.lam, mu=mu, tol=settings.tol or GAP
+        )
         self._last: Decomposition | None = None
 
     def basis(self, matrix: Array, earlier: Array, first_frame: int) -> tuple[Array, WindowRecord]:
         """The leading right singular vectors of L, as (columns, rank)."""
-        result = self._last = solve(
-            self._settings.method,
-            matrix,
-            sigma=self._sigma,
-            tol=self._settings.tol or GAP,
-            warm_start=None if self._last is None else self._last.carried(earlier),
-        )
+        warm = None if self._last is None else self._last.carried(earlier)
+        result = self._last = self._solve(matrix, warm_start=warm)
         visible = np.count_nonzero(result.singular_values**2 > FAINTEST**2 * matrix.size)
         rank = min(int(visible), MOST_COMPONENTS)
         columns = matrix.shape[1]
@@ -43,10 +46,10 @@ class WindowSolver:
         self, matrix: Array, observed: Array, first_frame: int
     ) -> tuple[Array, WindowRecord]:
         """L of a matrix with missing entries, whose last column is whole."""
-        method, options = self._settings.method, {"observed": observed}
-        if method == "outlier-pursuit":  # it has no missing entries
-            matrix, options = np.where(observed, matrix, matrix[:, -1:]), {}
-        result = solve(method, matrix, sigma=self._sigma, tol=self._settings.tol or GAP, **options)
+        if self._settings.method == "outlier-pursuit":  # it has no missing entries
+            result = self._solve(np.where(observed, matrix, matrix[:, -1:]))
+        else:
+            result = self._solve(matrix, observed=observed)
         record = WindowRecord(
             first_frame, len(matrix), matrix.shape[1], result.rank, result.iterations, result.gap
         )

@@ -50,7 +50,10 @@ def default_jobs(batch: Batch, sequences: list[ClipSequence]) -> int:
     if by_cores <= 1:
         return 1
     samples = job.settings.exact * job.settings.window * SAMPLES_A_PIXEL
-    per_pixel = BYTES_A_PIXEL + samples * exact_footprint(job.settings).host
+    cost = exact_footprint(job.settings)
+    per_pixel = BYTES_A_PIXEL + samples * (
+        cost.frames + cost.solver * (job.settings.device == "cpu")
+    )
     need = PROCESS_BYTES + per_pixel * _most_pixels(sequences) * job.reading.scale**2
     return int(max(1, min(by_cores, available_memory() / need)))
 

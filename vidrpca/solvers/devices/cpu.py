@@ -1,24 +1,32 @@
 """The engine's operations on the CPU."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from vidrpca.core.blas import blas_threads, limited_blas, may_limit
+from vidrpca.core.blas import THREAD_PREFIX, blas_threads, limited_blas, may_limit
 from vidrpca.core.frames import Array
 from vidrpca.core.machine import available_memory
-from vidrpca.solvers.devices import kernels
-from vidrpca.solvers.devices.protocol import Device, Sweep, on_gpu
-
-MOST_GRAM_COLUMNS = 256
-"""With more, an eigendecomposition is dear, and the BLAS's own threads suit the products."""
+from vidrpca.solvers.devices import cpu_kernels
+from vidrpca.solvers.devices.protocol import (
+    MOST_GRAM_COLUMNS,
+    Device,
+    Sweep,
+    on_gpu,
+    row_blocks,
+    total,
+)
 
 _BLOCK_ENTRIES = 1 << 16  # a block and its products stay in the cache
 _BLOCK_ROWS = (512, 4096)  # fewer make slow products, and more make float32 sums inexact
+_WIDE_BLOCK_ENTRIES = 1 << 23  # with many columns, blocks only bound the temporary arrays
 _SHARES = 8  # fixed, so that sums are the same for any number of threads
+_SPARE_BYTES = 1 << 20
+_thread = threading.local()
 
 
 class Cpu(Device):
@@ -34,7 +42,15 @@ class Cpu(Device):
             a.reshape(-1) if isinstance(a, np.ndarray) else a if a is None else real(a)
             for a in arguments
         ]
-        return getattr(kernels, kernel)(*flat)
+        return getattr(cpu_kernels, kernel)(*flat)
+
+    def spare(self, like: Array, slot: int) -> Array:
+        """Reused, since an allocator may map fresh pages for each block, as on Dask's workers."""
+        if like.nbytes > _SPARE_BYTES:
+            return np.empty_like(like)
+        if not hasattr(_thread, "spares"):
+            _thread.spares = np.empty((3, _SPARE_BYTES), np.uint8)
+        return _thread.spares[slot, : like.nbytes].view(like.dtype).reshape(like.shape)
 
     def gram(self, block: Array, precise: bool) -> Array:
         block = block.astype(np.float64, copy=False) if precise else block
@@ -70,18 +86,17 @@ class Cpu(Device):
         rows, columns = shape
         height = min(max(_BLOCK_ENTRIES // columns, _BLOCK_ROWS[0]), _BLOCK_ROWS[1])
         if rows < 2 * height or columns > MOST_GRAM_COLUMNS:
-            yield lambda work: work(slice(None))
+            blocks = row_blocks(shape, _WIDE_BLOCK_ENTRIES)
+            yield lambda work: total(map(work, blocks))
             return
-        count = -(-rows // (height * _SHARES)) * _SHARES if rows > _SHARES * height else 2
-        blocks = [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
-        shares = [blocks[i::_SHARES] for i in range(min(_SHARES, count))]
+        parts = _SHARES if rows > _SHARES * height else 2
+        count = -(-rows // (height * _SHARES)) if parts == _SHARES else 1
+        edges = [rows * i // (parts * count) for i in range(parts * count + 1)]
+        blocks = list(map(slice, edges, edges[1:]))
+        shares = [blocks[first : first + count] for first in range(0, len(blocks), count)]
         threads = blas_threads()
         if threads == 1 or not may_limit():  # threads of ours and the BLAS's own would fight
-            yield lambda work: sum(_total(work, share) for share in shares)
+            yield lambda work: total(total(map(work, share)) for share in shares)
             return
-        with limited_blas(1), ThreadPoolExecutor(min(threads, _SHARES)) as pool:
-            yield lambda work: sum(pool.map(lambda share: _total(work, share), shares))
-
-
-def _total(work: Callable[[slice], Any], blocks: list[slice]) -> Any:
-    return sum(map(work, blocks))
+        with limited_blas(1), ThreadPoolExecutor(min(threads, parts), THREAD_PREFIX) as pool:
+            yield lambda work: total(pool.map(lambda share: total(map(work, share)), shares))

@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -12,9 +12,10 @@ import cupyx
 import numpy as np
 from cupy.cuda import cublas
 
+from vidrpca.core.blas import limited_blas
 from vidrpca.core.frames import Array
-from vidrpca.solvers.devices import kernels
-from vidrpca.solvers.devices.protocol import Device, Sweep, on_gpu
+from vidrpca.solvers.devices import formulas
+from vidrpca.solvers.devices.protocol import MOST_GRAM_COLUMNS, Device, Sweep, on_gpu
 
 _GRAM_ROWS = 2048  # rows summed in the working precision, by one block of threads
 _SUMMING_THREADS = 1 << 18
@@ -22,7 +23,7 @@ _BLOCK_ENTRIES = 1 << 25  # bounds the temporaries outside the iteration
 
 
 def _device_function(formula: Any) -> str:
-    """One of the formulas of `kernels`, as CUDA C."""
+    """One of the `formulas`, as CUDA C."""
     definition: Any = ast.parse(inspect.getsource(formula)).body[0]
     arguments = ", ".join(f"R {argument.arg}" for argument in definition.args.args)
     body = ast.unparse(definition.body[-1])
@@ -30,8 +31,8 @@ def _device_function(formula: Any) -> str:
 
 
 def _kernel(name: str, inputs: str, outputs: str, code: str) -> Any:
-    formulas = "".join(map(_device_function, (kernels.clipped, kernels.reflected, kernels.relaxed)))
-    return cupy.ElementwiseKernel(inputs, outputs, code, f"vidrpca_{name}", preamble=formulas)
+    used = "".join(map(_device_function, (formulas.clipped, formulas.reflected, formulas.relaxed)))
+    return cupy.ElementwiseKernel(inputs, outputs, code, f"vidrpca_{name}", preamble=used)
 
 
 _STEP = "W seen, T t, T bound"
@@ -45,7 +46,6 @@ _relax = _kernel(
     "T x",
     _U + "x = relaxed<T>(d, x, u, low, step, drift)",
 )
-_advance = _kernel("advance", "T r, T u, T step", "T x", "x = relaxed<T>(r, x, u, 0, step, 0)")
 _dot = _kernel(
     "dot",
     "raw T a, raw T b, int64 count",
@@ -61,12 +61,6 @@ _clip_sums = _kernel(
         if (size > level) {{ a += size - level; c += 1; }} else b += size * size;
     }} excess = a; inside = b; outside = c""",
 )
-_ELEMENTWISE = {
-    "dual": (_dual, -1),
-    "reflect": (_reflect, -1),
-    "relax": (_relax, 1),
-    "advance": (_advance, 0),
-}
 
 
 class Gpu(Device):
@@ -80,10 +74,19 @@ class Gpu(Device):
         if kernel == "clip_sums":
             return self._clip_sums(*arguments)
         real = arguments[0].dtype.type
-        values = [a if on_gpu(a) else _all_seen() if a is None else real(a) for a in arguments]
-        function, written = _ELEMENTWISE[kernel]
-        values.append(values.pop(written))  # CuPy wants what it writes last
-        return function(*values)
+        values: list[Any] = [
+            a if on_gpu(a) else _all_seen() if a is None else real(a) for a in arguments
+        ]
+        if kernel == "dual":
+            return _dual(*values)
+        x, seen, t, bound, d, *others, out = values
+        if kernel == "reflect":
+            return _reflect(d, x, seen, t, bound, out)
+        low, step, drift, t_next, bound_next = others
+        _relax(d, seen, t, bound, low, step, drift, x)
+        _reflect(d, x, seen, t_next, bound_next, out)
+        mask = seen if seen.ndim and seen.dtype == bool else None  # others' sums are not used
+        return self._clip_sums(x, mask, float(bound_next / t_next))
 
     def gram(self, block: Array, precise: bool) -> Array:
         block = cupy.ascontiguousarray(block)
@@ -128,7 +131,9 @@ class Gpu(Device):
 
     @contextmanager
     def sweeping(self, shape: tuple[int, ...]) -> Iterator[Sweep]:
-        yield lambda work: work(slice(None))
+        # The CPU works on the small Gram matrices, where more threads only cost time.
+        with limited_blas(1) if shape[1] <= MOST_GRAM_COLUMNS else nullcontext():
+            yield lambda work: work(slice(None))
 
     def _clip_sums(self, x: Array, seen: Array | None, level: float) -> Array:
         sums = cupy.empty((3, min(_SUMMING_THREADS, x.size)))
