@@ -101,6 +101,21 @@ def test_what_was_left_joins_the_background_in_time_and_what_was_taken_is_no_obj
     assert film(replace(scene, actors=[Parcel(time=-1, stay=6)]), ["mask"]).marked() == 0
 
 
+@pytest.mark.parametrize(("size", "contrast"), [(0.2, 150), (0.45, 150), (0.3, 500)])
+def test_a_large_thing_among_clutter_is_found_in_a_view_seen_before(size, contrast):
+    random = np.random.default_rng(0)
+    scene, thing = (
+        cv2.GaussianBlur(random.normal(0, 1, (180, 240)), (0, 0), 1.5) for _ in range(2)
+    )
+    empty = np.float32([(120 + contrast * scene).clip(0, 255), 0 * scene, 0 * scene])
+    place, filled = np.s_[40 : 40 + int(180 * size), 60 : 60 + int(240 * size)], empty.copy()
+    filled[0][place], filled[1][place] = (120 + 150 * thing[place]).clip(0, 255), 18
+    memory = views.ViewMemory(1.0)
+    memory.remember(empty, 0)
+    memory.move(None)
+    assert memory.recall(filled, 5, math.inf).arrivals[place].mean() > 0.95
+
+
 def test_an_endless_pan_keeps_a_bounded_number_of_views(monkeypatch):
     monkeypatch.setattr(views, "MOST_VIEWS", 3)
     memory, random = views.ViewMemory(1.0), np.random.default_rng(0)

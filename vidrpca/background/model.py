@@ -119,7 +119,7 @@ class BackgroundModel:
         resting = column.changed & self._timer.resting
         if not resting.any():
             return None
-        ghosts, lighting_errors = ghost_test(picture, column.background, resting)
+        ghosts, lighting_errors, _ = ghost_test(picture, column.background, resting)
         ghosts = ghosts | self._timer.overdue(resting, absorb)
         lighting_errors = lighting_errors | self._timer.left_by_light(resting)
         if not (absorbed := ghosts | lighting_errors).any():

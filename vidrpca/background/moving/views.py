@@ -13,7 +13,7 @@ from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array
-from vidrpca.imaging.filters import contrast, dilate, replaced, touching
+from vidrpca.imaging.filters import contrast, dilate, erode, replaced, touching
 from vidrpca.imaging.mesh import mesh, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, flagged, packed, texture_of
 
@@ -28,6 +28,8 @@ MOST_CHANGED = 0.12
 """The share of the overlap that may differ. Beyond it the view is another, or has parallax."""
 MOST_UNEXPLAINED, MOST_HIDDEN = 0.015, 0.3
 """The same away from known objects and on them, for a view that is trusted behind them."""
+SOLID, BESIDE_SOLID = 10, 0.4
+"""The radius of a change that no misalignment makes, and how much else may differ, in its area."""
 DEVIATION = 3.0
 """Grey levels by which two backgrounds of one place differ."""
 
@@ -175,18 +177,31 @@ class ViewMemory:
         seen, then = pixels[..., 3] == SEEN, relit(pixels, background)
         deviation = np.full((2, *shape), DEVIATION * contrast(then), np.float32)
         changed = changed_regions(background, then, deviation, None, self._sensitivity) > 0
-        area, hidden = np.count_nonzero(seen), np.zeros(shape, np.uint8)
-        if sight is not None and sight.objects is not None:
-            hidden = touching(changed.view(np.uint8), sight.objects)
-            # With parallax, much differs that is no object, and some of it touches one.
-            hidden *= np.count_nonzero(changed > hidden) < MOST_UNEXPLAINED * area
-        if np.count_nonzero(changed > hidden) > MOST_CHANGED * area or hidden.mean() > MOST_HIDDEN:
+        if (objects := _objects_among(changed, seen, sight)) is None:
             return None
-        ghosts = ghost_test(then, background, changed).ghosts.view(np.uint8)
+        (hidden, solid), test = objects, ghost_test(then, background, changed)
+        # As for a fixed camera, what has changed in a view that otherwise fits is an object.
+        ghosts = (test.ghosts | (test.possible_ghosts & solid.view(bool))).view(np.uint8)
         arrivals, recalled = (
             dilate(part, 2).view(bool) & seen for part in (ghosts, ghosts | hidden)
         )
         return Recollection(then, arrivals, recalled)
+
+
+def _objects_among(changed: Array, seen: Array, sight: Sight | None) -> tuple[Array, Array] | None:
+    """Of the changes from a view, those on known objects and the solid ones: uint8 (h, w).
+
+    With parallax much differs that is no object, so each kind counts only if little else differs.
+    None if too much is left for it to be the same view.
+    """
+    area, marks = np.count_nonzero(seen), changed.view(np.uint8)
+    known = np.zeros_like(marks) if sight is None or sight.objects is None else sight.objects
+    hidden, solid = touching(marks, known), touching(marks, erode(marks, SOLID))
+    solid *= np.count_nonzero(changed > (hidden | solid)) < BESIDE_SOLID * np.count_nonzero(solid)
+    hidden *= np.count_nonzero(changed > hidden) < MOST_UNEXPLAINED * area
+    explained = hidden | solid
+    fits = np.count_nonzero(changed > explained) <= MOST_CHANGED * area
+    return (hidden, solid) if fits and explained.mean() <= MOST_HIDDEN else None
 
 
 def _shown(onto: Array, shape: tuple[int, ...]) -> Array:

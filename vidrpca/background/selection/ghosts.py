@@ -16,15 +16,19 @@ FAINT = 16.0
 DEPTH = 3
 CLEAR_GAIN = 0.8
 """A region is a ghost if replacing it leaves at most this share of the contrast across its rim."""
+CLEAR_LOSS = 1.15
+"""From this share up, it is the picture that holds an object."""
 
 
 class GhostTestResult(NamedTuple):
-    """Two kinds of region in which the picture shows the scene: bool (h, w)."""
+    """Kinds of region in which the picture shows the scene: bool (h, w)."""
 
     ghosts: Array
     """The background holds an object there."""
     lighting_errors: Array
     """Neither picture has an outline there: the background has the wrong light."""
+    possible_ghosts: Array
+    """The ghosts, and the regions of which the test cannot tell, as among clutter."""
 
 
 def ghost_test(picture: Array, background: Array, candidates: Array) -> GhostTestResult:
@@ -32,7 +36,7 @@ def ghost_test(picture: Array, background: Array, candidates: Array) -> GhostTes
     regions = cv2.morphologyEx(candidates.view(np.uint8), cv2.MORPH_CLOSE, disc(2))
     regions = cv2.morphologyEx(regions, cv2.MORPH_OPEN, disc(1))
     if not cv2.countNonZero(regions):
-        return GhostTestResult(regions.view(bool), regions > 0)
+        return GhostTestResult(regions.view(bool), regions > 0, regions > 0)
     count, labels = cv2.connectedComponents(regions)
     apart = distance(picture, background)
     before, after, cut, length = _rim_contrasts(picture, background, apart, labels, count)
@@ -43,7 +47,12 @@ def ghost_test(picture: Array, background: Array, candidates: Array) -> GhostTes
         & whole
         & (after < np.minimum(1.1 * before, length * np.sqrt(FAINT * contrast(picture))))
     )
-    return GhostTestResult(_marked(labels, ghosts, 1), _marked(labels, lighting_errors, 3))
+    possible = after < CLEAR_LOSS * before
+    return GhostTestResult(
+        _marked(labels, ghosts, 1),
+        _marked(labels, lighting_errors, 3),
+        _marked(labels, possible, 1),
+    )
 
 
 def _marked(labels: Array, chosen: Array, margin: int) -> Array:
