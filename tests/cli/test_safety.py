@@ -76,8 +76,10 @@ def test_refusal_changes_nothing(arguments, cause, cli, folder):
     assert snapshot(folder) == before
 
 
-def test_an_exact_window_that_does_not_fit_is_refused(cli, folder, monkeypatch):
+def test_an_exact_window_that_fits_neither_memory_nor_disk_is_refused(cli, folder, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=5e6))
+    assert cli("in.mp4", "--exact", "--mask", "spilled.mkv").status == 0
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=5e6))
     before = snapshot(folder)
     assert cli("in.mp4", "--exact").refused("does not fit")
     assert snapshot(folder) == before
@@ -119,7 +121,7 @@ def test_a_failing_writer_harms_no_earlier_output(step, threads, cli, folder, mo
     "step", ["media.read.video.conform.Conformer.planes", "stream.separator.Separator.run"]
 )
 def test_an_error_on_any_thread_is_one_line(step, cli, folder, monkeypatch):
-    monkeypatch.setattr(f"vidrpca.{step}", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(f"vidrpca.{step}", lambda *_, **__: 1 / 0)
     before = snapshot(folder)
     status, stderr = cli("in.mp4")
     assert (status, stderr.count("\n")) == (1, 1)

@@ -19,6 +19,7 @@ from vidrpca.camera.odometry import estimate_step
 from vidrpca.core.runlog import SHORTEST_PAUSE, RunLog
 from vidrpca.imaging.mesh import mesh, pixel_grid, pixel_map
 from vidrpca.imaging.packing import packed, texture_of
+from vidrpca.stream import moving_background
 
 STREET = Scene(fps=15, seconds=8)
 EMPTY = replace(STREET, actors=[])
@@ -152,6 +153,29 @@ def test_a_drive_is_reported_with_its_times(cli, tmp_path):
     assert sentence in stderr
     cli("batch", clips, "--out", results)
     assert sentence in (results / "summary.csv").read_text()
+
+
+@pytest.mark.parametrize(("steps", "is_drive"), [(2, False), (8, True)])
+def test_a_stride_into_the_scene_is_no_drive(steps, is_drive, monkeypatch):
+    verdicts = iter([False] * 20 + [True] * steps)
+    monkeypatch.setattr(moving_background, "travels", lambda step: next(verdicts, False))
+    assert bool(film(replace(PAN, seconds=4), ["mask"]).log.unfollowed) == is_drive
+
+
+def test_a_camera_that_shakes_after_a_pan_is_at_rest():
+    result = film(replace(EMPTY, effects=[scenes.Pan(2, 4, 0.4), scenes.Shake()]), ["mask"])
+    [(start, end)] = result.log.camera_moves
+    assert (start, end) == pytest.approx((2, 4), abs=0.7)
+
+
+def test_a_helper_thread_changes_nothing():
+    scene = replace(STREET, seconds=12, effects=[scenes.Patrol(1.3, 2, 3), scenes.Cut(6)])
+    alone, helped = film(scene), film(scene, threaded=True)
+    assert len(helped.log.camera_moves) > 1
+    assert helped.log.camera_moves == alone.log.camera_moves
+    for first, second in zip(alone.splits, helped.splits, strict=True):
+        assert np.array_equal(first.mask, second.mask)
+        assert np.array_equal(first.background, second.background)
 
 
 @pytest.mark.parametrize("method", ["stable-pcp", "pcp", "outlier-pursuit"])

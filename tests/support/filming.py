@@ -49,9 +49,15 @@ class Film:
         return finder.finish()
 
 
-def film(scene, layers=("mask", "background"), edit=lambda i, picture: picture, **settings):
+def film(
+    scene,
+    layers=("mask", "background"),
+    edit=lambda i, picture: picture,
+    threaded=False,
+    **settings,
+):
     shots, log = list(scene), RunLog()
     pictures = [edit(i, shot.picture) for i, shot in enumerate(shots)]
     with open_source(pictures, fps=scene.fps) as source:
         separator = Separator(Settings(**{"absorb": scene.absorb} | settings), layers)
-        return Film(scene.fps, shots, list(separator.run(source, log)), log)
+        return Film(scene.fps, shots, list(separator.run(source, log, threaded=threaded)), log)

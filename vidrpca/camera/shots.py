@@ -64,6 +64,11 @@ class ShotTracker:
         """The time from which frames may yet be taken out of their shot."""
         return self._path.undecided_since
 
+    @property
+    def moving_frame(self) -> AnalysisFrame | None:
+        """The last frame, if the camera is away, so that the step from it is sure to be needed."""
+        return self._path.frames[-1] if self._loss and self._loss.departed else None
+
     def refresh(self, shot: int | None, background: Array) -> None:
         """Track against the shot's background from now on, since it has no objects in it."""
         if shot == self._shot:

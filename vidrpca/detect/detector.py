@@ -76,7 +76,7 @@ class Detector:
             self._large.tracker.move(analysed.step.homography)
         regions = self._regions(analysed, reference) if reference else None
         self._large.push(regions, analysed.time)
-        if regions is None:
+        if regions is None or moving:
             analysed.drop_pictures()
         candidates = None
         if reference and not moving and (spots := self._spots(analysed, reference)):
@@ -89,7 +89,8 @@ class Detector:
             objects = large.regions.bounds[large.chosen] if large else np.empty((0, 5), np.int64)
             candidates = spot_candidates(spots, self._zoom, objects)
         self._small.push(candidates, analysed.time)
-        self._waiting.append((analysed, reference))
+        # A moving camera's references are all new, and memory that is used again is quicker.
+        self._waiting.append((analysed, reference if regions or candidates else None))
         self._pushed += 1
         if (
             reference

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array
-from vidrpca.core.jit import ZERO, kernel
+from vidrpca.core.jit import ZERO, Scalar, inlined, kernel
 from vidrpca.imaging.filters import DAYLIGHT
 
 SEEN, COVERED = 255, 128
@@ -43,6 +43,12 @@ def _packed(picture: Array) -> Array:
     return result.view(np.uint8).reshape(height, width, 4)
 
 
+@inlined
+def level_of(word: Scalar, channel: int) -> Scalar:
+    """From a pixel's four bytes."""
+    return np.float32(np.int32(word) >> 8 * channel & 255) - _ORIGINS[channel]
+
+
 @kernel
 def unpacked(pixels: Array, otherwise: Array) -> Array:
     """The picture, which shows `otherwise` wherever the flag is not SEEN."""
@@ -51,8 +57,7 @@ def unpacked(pixels: Array, otherwise: Array) -> Array:
     for c in range(3):
         for y in range(height):
             for x in range(width):
-                level = np.float32(np.int32(words[y, x]) >> 8 * c & 255) - _ORIGINS[c]
-                other = otherwise[c, y, x]
+                level, other = level_of(words[y, x], c), otherwise[c, y, x]
                 picture[c, y, x] = level if words[y, x] >= np.uint32(SEEN << 24) else other
     return picture
 

@@ -81,7 +81,8 @@ class Pipeline:
             self._prefetched = span, Task("sample", lambda: self._source.sample_ahead(*span))
 
     def splits(self, separator: "Separator") -> Generator[Split, None, None]:
-        with closing(separator.run(self, self._log)) as splits:  # type: ignore[type-var]
+        splits = separator.run(self, self._log, threaded=self._threaded)
+        with closing(splits):  # type: ignore[type-var]
             for split in splits:
                 yield split
                 if self._source.live:

@@ -16,7 +16,7 @@ from vidrpca.background.moving.window import Link, Neighbour, Window, canvas_for
 from vidrpca.background.selection.changes import MARGIN
 from vidrpca.background.shadows import ShadowModel
 from vidrpca.background.statistics import BackgroundStats
-from vidrpca.camera.drift import travels
+from vidrpca.camera.drift import FRAMES, travels
 from vidrpca.camera.odometry import step_to
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.runlog import RunLog
@@ -47,6 +47,7 @@ class MovingBackground:
         self._previous: AnalysisFrame | None = None
         self._key: KeyFrame | None = None
         self._ticks, self._retry_at = 0.0, -math.inf
+        self._travelled = 0
         self._objects: Array | None = None
         self._lost_since: float | None = None
         self._warped: WarpedBackground | None = None
@@ -74,7 +75,9 @@ class MovingBackground:
             step = step_to(analysed, previous) if previous else None
         self._ticks = ticks_between(previous, analysed) if previous else 0.0
         self._views.move(step.inverse if step else None)
-        if all(s and travels(s) for s in (step, previous.step if previous else None)):
+        self._travelled = self._travelled + 1 if step and travels(step) else 0
+        # One stride of a walking camera is no drive, and the subject must not be lost over it.
+        if self._travelled >= (1 if analysed.time < self._retry_at else FRAMES[0]):
             self._retry_at = analysed.time + RETRY_SECONDS
         if analysed.time < self._retry_at:
             self._key = None

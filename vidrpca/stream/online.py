@@ -2,13 +2,15 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 
 from vidrpca.background.initial_frames import PastFrames, select_initial_frames
 from vidrpca.background.moving.views import ViewMemory
+from vidrpca.camera.odometry import step_to
 from vidrpca.camera.shots import ShotTracker
 from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Array, Frame, Planes, Split
 from vidrpca.core.runlog import RunLog
@@ -48,6 +50,8 @@ class OnlineSeparator:
         """`borrowed` frames are popped at once, and their owner may then fill them again."""
         self._settings, self._renderer, self._borrowed = settings, renderer, borrowed
         self._fps = fps
+        self.helper: Executor | None = None
+        """While the camera moves, it measures the next steps and draws the backgrounds."""
         self._offset: float | None = None
         """From the clip's time to the model's; None between clips."""
         self._next_time, self._step = first.time, 0.0
@@ -64,6 +68,7 @@ class OnlineSeparator:
         """Frames that the model may learn from before they are scored."""
         self._scored: deque[tuple[Frame, Background]] = deque()
         """Frames that wait for their tracks to be decided."""
+        self._expected: deque[Future[AnalysisFrame]] = deque()
         self._newest = first.time
         self._updated = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
@@ -90,7 +95,11 @@ class OnlineSeparator:
         self._next_time = frame.time + self._offset + self._step
         self._newest = frame.time
         with log.timing("track"):
-            self._held.append(analysed := AnalysisFrame(frame, self._downscaler, self._offset))
+            if self._expected:
+                analysed = self._expected.popleft().result()
+            else:
+                analysed = AnalysisFrame(frame, self._downscaler, self._offset)
+            self._held.append(analysed)
             if frozen and self._shot is not None:
                 analysed.place(self._shot, self._tracker.pose(analysed))
             elif analysed.is_in_range():
@@ -100,6 +109,16 @@ class OnlineSeparator:
                 self._out_of_range += 1
                 if self._out_of_range >= min(self._in_range, OUT_OF_RANGE_FRAMES):
                     self._start_new_range(frame, log)
+
+    def expect(self, frames: Iterable[Frame]) -> None:
+        """Tell it, after each push, which frames come next."""
+        last, expected = self._held[-1], self._expected
+        if self.helper is None or self._tracker.moving_frame is not last:
+            expected.clear()
+            return
+        for frame in islice(frames, len(expected), None):
+            previous = expected[-1].result if expected else lambda: last
+            expected.append(self.helper.submit(_following, previous, frame))
 
     def pop(self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None) -> Split:
         """The oldest frame's split. The model has learnt from all frames, and the older half of
@@ -157,7 +176,8 @@ class OnlineSeparator:
         reference = self._moving.fit(analysed, self._held, absorb, log)
         with log.timing("detect"):
             self._detector.push(analysed, reference)
-            return self._moving.add(analysed, *self._detector.large_objects())
+            background = self._moving.add(analysed, *self._detector.large_objects())
+        return self._renderer.begun(background, self.helper) if self.helper else background
 
     def background(self) -> Planes:
         """That of the frame popped last."""
@@ -257,3 +277,11 @@ class OnlineSeparator:
                 analysed.frame, planes=tuple(p.copy() for p in analysed.frame.planes)
             )
             analysed.detail = analysed.detail.copy()
+
+
+def _following(await_previous: Callable[[], AnalysisFrame], frame: Frame) -> AnalysisFrame:
+    previous = await_previous()
+    analysed = AnalysisFrame(frame, previous.downscaler, previous.offset)
+    if analysed.is_in_range():
+        step_to(analysed, previous)
+    return analysed

@@ -1,6 +1,7 @@
 """One frame's result: its objects at full size, and the layers that were asked for."""
 
 from collections.abc import Collection
+from concurrent.futures import Executor
 from typing import Protocol
 
 import numpy as np
@@ -37,6 +38,11 @@ class Renderer:
         # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
         self._empty: Array | None = None
+
+    def begun(self, background: Background, helper: Executor) -> Background:
+        """The same background, which the `helper` starts to draw at once."""
+        drawn = {raw: helper.submit(background, unrounded=raw) for raw in self._roundings}
+        return lambda *, unrounded: drawn[unrounded].result()
 
     def render(self, split: Split, objects: Objects, background: Background) -> Split:
         """Fill in the boxes, and the layers that were asked for."""

@@ -1,19 +1,24 @@
 """The entry to both paths: frames in, and one split for each of them out."""
 
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
+from vidrpca.core.blas import THREAD_PREFIX
 from vidrpca.core.frames import Frame, FrameSource, Layer, Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.stream.exact import exact_splits
 from vidrpca.stream.exact_objects import with_objects
-from vidrpca.stream.online import OnlineSeparator, SampleAhead
+from vidrpca.stream.online import OnlineSeparator
 from vidrpca.stream.renderer import Renderer
 
 LOOK_AHEAD = 4.5
 """Seconds for which a file's frames are held, so that cuts, light and tracks are known in time."""
 LOOK_AHEAD_FRAMES = (12, 112)
 LOOK_AHEAD_BYTES = 1 << 30
+EXPECTED = 8
+"""Frames by which the helper may run ahead, so that it has work during a key frame's solve."""
 
 
 class Separator:
@@ -33,33 +38,24 @@ class Separator:
         self._borrowed = borrowed
         self._online: OnlineSeparator | None = None
 
-    def run(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
-        """One clip's splits, in order."""
-        return self._exact(source, log) if self._settings.exact else self._streamed(source, log)
+    def run(self, source: FrameSource, log: RunLog, *, threaded: bool = False) -> Iterator[Split]:
+        """One clip's splits, in order. They are the same if it is `threaded`."""
+        if self._settings.exact:
+            return self._exact(source, log)
+        return self._streamed(source, log, threaded)
 
     def push(
-        self,
-        frame: Frame,
-        fps: float,
-        log: RunLog,
-        sample_ahead: SampleAhead | None = None,
-        learning_rate: float = -1,
+        self, frame: Frame, fps: float, log: RunLog, learning_rate: float = -1
     ) -> Iterator[Split]:
         """Add a frame to the online separator, and give the splits whose delay is over.
 
         A `learning_rate` of 0 freezes the model. A positive one absorbs objects in 1/rate frames.
         """
-        settings = self._settings
-        if self._online is None:
-            renderer = Renderer(
-                settings, self._layers, self._unrounded, keep_background=self._borrowed
-            )
-            self._online = OnlineSeparator(frame, fps, settings, renderer, borrowed=self._borrowed)
-        online, ahead = self._online, self._look_ahead(frame, fps)
-        absorb = 1 / (learning_rate * fps) if learning_rate > 0 else settings.absorb_at(fps)
+        online = self._online_for(frame, fps)
+        absorb = 1 / (learning_rate * fps) if learning_rate > 0 else self._settings.absorb_at(fps)
         online.push(frame, log, frozen=learning_rate == 0)
-        while len(online) > ahead or (settings.live and online.seconds > settings.delay + 1e-6):
-            yield online.pop(sample_ahead, log, None if learning_rate == 0 else absorb)
+        while self._is_due(online, frame, fps):
+            yield online.pop(None, log, None if learning_rate == 0 else absorb)
 
     def background(self) -> Planes | None:
         """That of the last split from `push`."""
@@ -76,15 +72,32 @@ class Separator:
         renderer = Renderer(self._settings, rendered, self._unrounded)
         return with_objects(splits, self._settings, renderer, log)
 
-    def _streamed(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
-        sample_ahead, end = None if self._settings.live else source.sample_ahead, 0.0
-        for frame in source:
-            yield from self.push(frame, source.fps, log, sample_ahead)
-            end = frame.time
-        if (online := self._online) is not None:
-            while len(online):
-                yield online.pop(sample_ahead, log, self._settings.absorb_at(source.fps))
-            online.finish(end, log)
+    def _streamed(self, source: FrameSource, log: RunLog, threaded: bool) -> Iterator[Split]:
+        live, fps, end = self._settings.live, source.fps, 0.0
+        sample_ahead, absorb = None if live else source.sample_ahead, self._settings.absorb_at(fps)
+        with ThreadPoolExecutor(1, THREAD_PREFIX + "helper") as helper:
+            for frame, coming in _with_next(source, EXPECTED * (threaded and not live)):
+                online, end = self._online_for(frame, fps), frame.time
+                online.helper = helper if threaded and not live else None
+                online.push(frame, log)
+                online.expect(coming)
+                while self._is_due(online, frame, fps):
+                    yield online.pop(sample_ahead, log, absorb)
+            if self._online is not None:
+                while len(self._online):
+                    yield self._online.pop(sample_ahead, log, absorb)
+                self._online.finish(end, log)
+
+    def _online_for(self, frame: Frame, fps: float) -> OnlineSeparator:
+        if self._online is None:
+            settings, borrowed = self._settings, self._borrowed
+            renderer = Renderer(settings, self._layers, self._unrounded, keep_background=borrowed)
+            self._online = OnlineSeparator(frame, fps, settings, renderer, borrowed=borrowed)
+        return self._online
+
+    def _is_due(self, online: OnlineSeparator, frame: Frame, fps: float) -> bool:
+        late = self._settings.live and online.seconds > self._settings.delay + 1e-6
+        return late or len(online) > self._look_ahead(frame, fps)
 
     def _look_ahead(self, frame: Frame, fps: float) -> int:
         least, most = LOOK_AHEAD_FRAMES
@@ -92,3 +105,14 @@ class Separator:
         if self._settings.live:
             return min(int(self._settings.delay * fps), most)
         return max(min(round(LOOK_AHEAD * fps), most), least)
+
+
+def _with_next(frames: Iterable[Frame], count: int) -> Iterator[tuple[Frame, Iterable[Frame]]]:
+    """Each frame with up to `count` of those after it."""
+    queue: deque[Frame] = deque()
+    for frame in frames:
+        queue.append(frame)
+        if len(queue) > count:
+            yield queue.popleft(), queue
+    while queue:
+        yield queue.popleft(), queue

@@ -6,7 +6,7 @@ Parallax, drift and the ghosts of objects build up over many frames. An object m
 import cv2
 import numpy as np
 
-from vidrpca.background.moving.relighting import match_light
+from vidrpca.background.moving.relighting import relit
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import NEXT, ONE, ZERO, Scalar, float32s, kernel
 from vidrpca.imaging.filters import resize
@@ -22,8 +22,7 @@ CONVICTION = np.float32(3)
 
 def rest_shares(luma: Array, earlier: Array, ticks: float, floors: float) -> Array:
     """From 0 to 1 for each pixel. `earlier` is packed: the frame of `ticks` ago, in this view."""
-    then = earlier[..., 0].astype(np.float32)
-    match_light(then[None], luma[None])
+    [then] = relit(earlier, luma[None], least_flag=0)
     sums = cv2.blur(_products(luma, then), (PATCH // 2,) * 2)
     covered = np.ascontiguousarray(earlier[::2, ::2, 3])
     shares = _shares(sums, covered, *float32s((SPEED * ticks / 2) ** 2, FLAT * floors**2))

@@ -64,7 +64,7 @@ class KeyFrame:
             deviation = np.where(recalled.recalled, np.minimum(deviation, usual), deviation)
         self._pixels, self._overlay = packed(background, view.known), overlay
         # OpenCV warps four channels twice as fast as three.
-        self._maps = cv2.merge([*deviation, *[arrivals.astype(np.float32)] * 2])
+        self._maps = cv2.merge([*deviation, *[1 - arrivals.astype(np.float32)] * 2])
         self._donors = cache(partial(Donors.of, view, background, columns))
         self._onto_canvas = np.linalg.inv(canvas)
         # The chains of steps have drifted a little.
@@ -87,17 +87,19 @@ class KeyFrame:
             points = step.backward(points)
         points = cv2.perspectiveTransform(points, self._onto_canvas)
         places = pixel_map(self._correction.forward(points) if self._correction else points, shape)
-        *deviation, arrivals, _ = cv2.split(remapped(self._maps, places))
-        picture, rest = relit(remapped(self._pixels, places), own), np.zeros_like(arrivals)
+        maps = np.empty((3, *shape), np.float32)
+        cv2.mixChannels([remapped(self._maps, places)], list(maps), (0, 0, 1, 1, 2, 2))
+        deviation, rest = maps[:2], maps[2]
+        picture = relit(remapped(self._pixels, places), own)
         if recent is not None:
             earlier = remapped(recent[0].pixels, pixel_map(recent[0].points, shape))
-            rest = rest_shares(own[0], earlier, recent[1], float(contrast(picture))) * (
-                1 - arrivals
-            )
+            rest *= rest_shares(own[0], earlier, recent[1], float(contrast(picture)))
+        else:
+            rest[:] = 0
         if self._overlay is not None:
             rest[self._overlay > 0] = 1
         _extend_into_rim(picture, rest)
-        return WarpedBackground(analysed, picture, rest, np.stack(deviation), places, self._donors)
+        return WarpedBackground(analysed, picture, rest, deviation, places, self._donors)
 
 
 def _extend_into_rim(background: Array, rest: Array) -> None:

@@ -25,6 +25,8 @@ from vidrpca.imaging.packing import COVERED, SEEN, flagged, unpacked
 LOCAL_SHARE, WIDE_SHARE = 0.35, 0.5
 """The parts of the deviation: the columns' spread at a pixel, which a slow object inflates, and
 their median spread far around it, which only parallax, water and noise do."""
+PLANAR = 0.7
+"""With a smaller share of the tracked points on the warp, the spread is more likely parallax."""
 LEAST_DEVIATION, LONE_DEVIATION = 2.0, 25.0
 """Grey levels added everywhere, and where one column is all that is known."""
 BLUR = np.float32(0.055)
@@ -101,7 +103,8 @@ def key_view(
     background = unpacked(cv2.merge([*medians, known * np.uint8(SEEN)]), analysed.raw)
     counts = (others + observed[-1]).astype(np.float32)
     floor = (LEAST_DEVIATION + LONE_DEVIATION / counts**2) * contrast(background)
-    deviation = np.stack([_deviation(median(sizes)) + floor for sizes in (luma, blue)])
+    parallax = max(PLANAR / analysed.step.agreed, 1) if analysed.step else 1
+    deviation = np.stack([_deviation(median(sizes), parallax) + floor for sizes in (luma, blue)])
     spread = deviation.sum(axis=0)
     doubtful = (spread > CALM * np.median(spread[::8, ::8])).view(np.uint8)
     sure = (counts >= ENOUGH) & (dilate(doubtful, 4) == 0)
@@ -128,7 +131,9 @@ def _gains(
     return gains / max(gains[-1], 1e-3)
 
 
-def _deviation(spread: Array) -> Array:
+def _deviation(spread: Array, parallax: float) -> Array:
     spread = local_mean(spread, 5)
     wide = cv2.medianBlur(cv2.convertScaleAbs(spread[::8, ::8]), 9).astype(np.float32)
-    return LOCAL_SHARE * spread + resize(WIDE_SHARE * wide, spread.shape)
+    return min(LOCAL_SHARE * parallax, WIDE_SHARE) * spread + resize(
+        WIDE_SHARE * wide, spread.shape
+    )

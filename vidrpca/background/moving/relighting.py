@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array
-from vidrpca.imaging.filters import DARK, replaced, resize
-from vidrpca.imaging.packing import SEEN, unpacked
+from vidrpca.core.jit import Scalar, kernel
+from vidrpca.imaging.filters import DARK, resize
+from vidrpca.imaging.packing import SEEN, level_of
 
 CLIPPED = 245
 """What is brighter may be much brighter, and need not dim with the exposure."""
@@ -13,28 +14,29 @@ LIGHT_STEP = 7.0
 """Grey levels of a residual that count towards the light around it."""
 
 
-def match_light(picture: Array, target: Array, seen: Array | None = None) -> None:
-    """Give a picture, or its luma alone, the target's exposure, vignetting and flare, in place.
+def relit(pixels: Array, target: Array, least_flag: int = SEEN) -> Array:
+    """A packed picture with the target's exposure, vignetting and flare, and its channels.
 
-    The two may differ by objects too. `seen` is where the picture is known: bool (h, w).
+    The two may differ by objects too. Where the flag is below `least_flag`, it shows the target.
     """
-    sparse = np.s_[4::8, 4::8]
-    ratios = (np.abs(target[0][sparse]) + DARK) / (np.abs(picture[0][sparse]) + DARK)
-    ratios = ratios.ravel() if seen is None else ratios[seen[sparse]]
+    luma, known = pixels[::4, ::4, 0], pixels[::4, ::4, 3] >= least_flag
+    wanted, sparse = target[0, ::4, ::4], np.s_[1::2, 1::2]
+    ratios = ((np.abs(wanted[sparse]) + DARK) / (luma[sparse] + np.float32(DARK)))[known[sparse]]
     gain = np.sort(ratios)[len(ratios) // 2] if len(ratios) else np.float32(1)
-    clipped = picture[0] > CLIPPED if gain < 1 else None
-    picture *= gain
-    residual = target[0, ::4, ::4] - picture[0, ::4, ::4] - DARK * (gain - 1)
-    if seen is not None:
-        residual *= seen[::4, ::4]
+    residual = (wanted - gain * luma - DARK * (gain - 1)) * known
     rest = cv2.blur(residual.clip(-LIGHT_STEP, LIGHT_STEP), (15, 15)) + DARK * (gain - 1)
-    picture[0] += resize(rest, picture.shape)
-    if clipped is not None:
-        np.maximum(picture[0], target[0], out=picture[0], where=clipped)
+    words = pixels.reshape(len(pixels), -1).view(np.uint32)
+    return _lit(words, target, gain, resize(rest, words.shape), np.uint32(least_flag << 24))
 
 
-def relit(pixels: Array, target: Array) -> Array:
-    """A packed picture in the target's light. Where it is not known it shows the target."""
-    seen, picture = pixels[..., 3] == SEEN, unpacked(pixels, target)
-    match_light(picture, target, seen)
-    return replaced(target, picture, seen, picture)
+@kernel
+def _lit(pixels: Array, target: Array, gain: Scalar, offsets: Array, least: Scalar) -> Array:
+    result, clipped = np.empty_like(target), np.float32(CLIPPED if gain < 1 else 255)
+    for c in range(len(target)):
+        for y in range(pixels.shape[0]):
+            for x in range(pixels.shape[1]):
+                level, wanted = level_of(pixels[y, x], c), target[c, y, x]
+                lit = gain * level + np.float32(c == 0) * offsets[y, x]
+                lit = max(lit, wanted) if level > clipped else lit
+                result[c, y, x] = lit if pixels[y, x] >= least else wanted
+    return result

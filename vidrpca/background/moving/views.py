@@ -1,7 +1,7 @@
 """The backgrounds of views seen before, against which what has come to rest since is found."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import cv2
@@ -13,7 +13,7 @@ from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array
-from vidrpca.imaging.filters import contrast, dilate, erode, replaced, touching
+from vidrpca.imaging.filters import contrast, dilate, erode, local_means, replaced, touching
 from vidrpca.imaging.mesh import mesh, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, flagged, packed, texture_of
 
@@ -176,10 +176,20 @@ class ViewMemory:
             pixels = flagged(pixels, self.overlay, 0)
         seen, then = pixels[..., 3] == SEEN, relit(pixels, background)
         deviation = np.full((2, *shape), DEVIATION * contrast(then), np.float32)
-        changed = changed_regions(background, then, deviation, None, self._sensitivity) > 0
-        if (objects := _objects_among(changed, seen, sight)) is None:
+        changes = partial(
+            changed_regions,
+            deviation=deviation,
+            frame_difference=None,
+            sensitivity=self._sensitivity,
+        )
+        marks = changes(background, then)
+        if (cores := erode(marks, SOLID)).any():
+            # Fine texture that is a few pixels out of line differs all over, until it is blurred.
+            blurred = (local_means(picture, 2 * SOLID + 1) for picture in (background, then))
+            cores &= erode(changes(*blurred), SOLID)
+        if (objects := _objects_among(marks, cores, seen, sight)) is None:
             return None
-        (hidden, solid), test = objects, ghost_test(then, background, changed)
+        (hidden, solid), test = objects, ghost_test(then, background, marks > 0)
         # As for a fixed camera, what has changed in a view that otherwise fits is an object.
         ghosts = (test.ghosts | (test.possible_ghosts & solid.view(bool))).view(np.uint8)
         arrivals, recalled = (
@@ -188,15 +198,17 @@ class ViewMemory:
         return Recollection(then, arrivals, recalled)
 
 
-def _objects_among(changed: Array, seen: Array, sight: Sight | None) -> tuple[Array, Array] | None:
-    """Of the changes from a view, those on known objects and the solid ones: uint8 (h, w).
+def _objects_among(
+    marks: Array, cores: Array, seen: Array, sight: Sight | None
+) -> tuple[Array, Array] | None:
+    """Of the changes from a view, those on known objects and those with solid `cores`.
 
     With parallax much differs that is no object, so each kind counts only if little else differs.
-    None if too much is left for it to be the same view.
+    None if too much is left for it to be the same view. All but `seen` are uint8 (h, w).
     """
-    area, marks = np.count_nonzero(seen), changed.view(np.uint8)
+    area, changed = np.count_nonzero(seen), marks > 0
     known = np.zeros_like(marks) if sight is None or sight.objects is None else sight.objects
-    hidden, solid = touching(marks, known), touching(marks, erode(marks, SOLID))
+    hidden, solid = touching(marks, known), touching(marks, cores)
     solid *= np.count_nonzero(changed > (hidden | solid)) < BESIDE_SOLID * np.count_nonzero(solid)
     hidden *= np.count_nonzero(changed > hidden) < MOST_UNEXPLAINED * area
     explained = hidden | solid
