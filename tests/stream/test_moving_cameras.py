@@ -15,6 +15,7 @@ from tests.support import scenes
 from tests.support.filming import film
 from tests.support.scenes import Car, Parcel, Scene, Walker
 from vidrpca.background.moving import views
+from vidrpca.background.moving.recollection import recollect
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.core.runlog import SHORTEST_PAUSE, RunLog
 from vidrpca.imaging.mesh import mesh, pixel_grid, pixel_map
@@ -115,6 +116,18 @@ def test_a_large_thing_among_clutter_is_found_in_a_view_seen_before(size, contra
     memory.remember(empty, 0)
     memory.move(None)
     assert memory.recall(filled, 5, math.inf).arrivals[place].mean() > 0.95
+
+
+@pytest.mark.parametrize(("shift", "is_believed"), [(0, True), (9, False)])
+def test_a_view_that_is_partly_out_of_line_vouches_for_no_arrival(shift, is_believed):
+    luma = np.full((180, 320), 120, np.float32)
+    luma[:40] += cv2.GaussianBlur(np.random.default_rng(0).normal(0, 400, (40, 320)), (0, 0), 2)
+    then = np.float32([luma.clip(0, 255), 0 * luma, 0 * luma])
+    now = then.copy()
+    now[0, :40, :90] = then[0, :40, shift : 90 + shift]
+    now[0, 140:146, 100:112] = 230
+    found = recollect(then, np.ones(luma.shape, bool), now, None, 1.0)
+    assert found.arrivals.any() == is_believed
 
 
 def test_an_endless_pan_keeps_a_bounded_number_of_views(monkeypatch):

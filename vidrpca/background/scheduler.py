@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from vidrpca.background.full_size import FullSizeBackground
 from vidrpca.background.initialisation import initial_background
 from vidrpca.background.model import BackgroundModel, UpdateResult
-from vidrpca.background.moving.views import Recollection
+from vidrpca.background.moving.recollection import Recollection
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings

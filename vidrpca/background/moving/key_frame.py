@@ -10,8 +10,8 @@ import numpy as np
 from vidrpca.background.moving.at_rest import blended, rest_shares
 from vidrpca.background.moving.key_view import KeyView
 from vidrpca.background.moving.patches import Donors, patch_weights, patched
+from vidrpca.background.moving.recollection import Recollection
 from vidrpca.background.moving.relighting import relit
-from vidrpca.background.moving.views import Recollection
 from vidrpca.background.moving.window import Neighbour
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.core.frames import Array, Planes

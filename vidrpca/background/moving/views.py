@@ -1,19 +1,18 @@
 """The backgrounds of views seen before, against which what has come to rest since is found."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from vidrpca.background.moving.recollection import Recollection, recollect
 from vidrpca.background.moving.relighting import relit
-from vidrpca.background.selection.changes import changed_regions
-from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array
-from vidrpca.imaging.filters import contrast, dilate, erode, local_means, replaced, touching
+from vidrpca.imaging.filters import replaced
 from vidrpca.imaging.mesh import mesh, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, flagged, packed, texture_of
 
@@ -24,14 +23,6 @@ IN_SIGHT, COVERING, SAME = 0.4, 0.7, 0.9
 LEAST_ADDED = 0.04
 """The share that a further view must add to be worth a look."""
 RENEWAL_SECONDS = 10.0
-MOST_CHANGED = 0.12
-"""The share of the overlap that may differ. Beyond it the view is another, or has parallax."""
-MOST_UNEXPLAINED, MOST_HIDDEN = 0.015, 0.3
-"""The same away from known objects and on them, for a view that is trusted behind them."""
-SOLID, BESIDE_SOLID = 10, 0.4
-"""The radius of a change that no misalignment makes, and how much else may differ, in its area."""
-DEVIATION = 3.0
-"""Grey levels by which two backgrounds of one place differ."""
 
 
 class Sight(NamedTuple):
@@ -41,14 +32,6 @@ class Sight(NamedTuple):
     sure: Array
     """Where it is fit to be remembered."""
     objects: Array | None
-
-
-class Recollection(NamedTuple):
-    background: Array
-    arrivals: Array
-    """bool (h, w): where it shows a remembered view, because an object now rests there."""
-    recalled: Array
-    """Those places, and the ones where it does because an object is passing slowly."""
 
 
 @dataclass(eq=False)
@@ -175,45 +158,9 @@ class ViewMemory:
         elif self.overlay is not None:
             pixels = flagged(pixels, self.overlay, 0)
         seen, then = pixels[..., 3] == SEEN, relit(pixels, background)
-        deviation = np.full((2, *shape), DEVIATION * contrast(then), np.float32)
-        changes = partial(
-            changed_regions,
-            deviation=deviation,
-            frame_difference=None,
-            sensitivity=self._sensitivity,
+        return recollect(
+            then, seen, background, sight.objects if sight else None, self._sensitivity
         )
-        marks = changes(background, then)
-        if (cores := erode(marks, SOLID)).any():
-            # Fine texture that is a few pixels out of line differs all over, until it is blurred.
-            blurred = (local_means(picture, 2 * SOLID + 1) for picture in (background, then))
-            cores &= erode(changes(*blurred), SOLID)
-        if (objects := _objects_among(marks, cores, seen, sight)) is None:
-            return None
-        (hidden, solid), test = objects, ghost_test(then, background, marks > 0)
-        # As for a fixed camera, what has changed in a view that otherwise fits is an object.
-        ghosts = (test.ghosts | (test.possible_ghosts & solid.view(bool))).view(np.uint8)
-        arrivals, recalled = (
-            dilate(part, 2).view(bool) & seen for part in (ghosts, ghosts | hidden)
-        )
-        return Recollection(then, arrivals, recalled)
-
-
-def _objects_among(
-    marks: Array, cores: Array, seen: Array, sight: Sight | None
-) -> tuple[Array, Array] | None:
-    """Of the changes from a view, those on known objects and those with solid `cores`.
-
-    With parallax much differs that is no object, so each kind counts only if little else differs.
-    None if too much is left for it to be the same view. All but `seen` are uint8 (h, w).
-    """
-    area, changed = np.count_nonzero(seen), marks > 0
-    known = np.zeros_like(marks) if sight is None or sight.objects is None else sight.objects
-    hidden, solid = touching(marks, known), touching(marks, cores)
-    solid *= np.count_nonzero(changed > (hidden | solid)) < BESIDE_SOLID * np.count_nonzero(solid)
-    hidden *= np.count_nonzero(changed > hidden) < MOST_UNEXPLAINED * area
-    explained = hidden | solid
-    fits = np.count_nonzero(changed > explained) <= MOST_CHANGED * area
-    return (hidden, solid) if fits and explained.mean() <= MOST_HIDDEN else None
 
 
 def _shown(onto: Array, shape: tuple[int, ...]) -> Array:
