@@ -11,6 +11,7 @@ from vidrpca.core.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from vidrpca.api import SeparatedFrame, separate
+    from vidrpca.core.frames import TrackedObject
     from vidrpca.estimator import RobustPCA as RobustPCA
     from vidrpca.faces.loader import load_faces
     from vidrpca.solvers import (
@@ -32,6 +33,7 @@ __all__ = [
     "Progress",
     "SeparatedFrame",
     "Subtractor",
+    "TrackedObject",
     "VidrpcaError",
     "load_faces",
     "outlier_pursuit",
@@ -46,6 +48,7 @@ _HOMES = {
     "SeparatedFrame": "api",
     "separate": "api",
     "Subtractor": "subtractor",
+    "TrackedObject": "core.frames",
     "load_faces": "faces.loader",
 }
 

@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import fields
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from vidrpca.core.frames import Array, Box, Planes, Split
+from vidrpca.core.frames import Array, Box, Layer, Planes, Split, TrackedObject
 from vidrpca.core.machine import available_cores
 from vidrpca.core.options import ReadOptions
 from vidrpca.core.runlog import RunLog
@@ -22,6 +23,8 @@ from vidrpca.media.formats import PictureFormat, cut_out, to_picture
 from vidrpca.media.read.opening import Input, open_source
 from vidrpca.outputs.destinations import foreground_is_residual
 from vidrpca.outputs.report import run_warnings
+
+LAYERS: tuple[Layer, ...] = ("background", "foreground", "mask", "objects")
 
 
 class SeparatedFrame:
@@ -37,6 +40,8 @@ class SeparatedFrame:
         """The frame's number in the input, from 0."""
         self.time: float = split.frame.time
         """Seconds from the start of the input."""
+        self.clock: datetime | None = split.frame.clock
+        """When it was taken, where that is known."""
         self.boxes: tuple[Box, ...] = split.boxes
         """Each object's `x, y, width, height` in pixels."""
 
@@ -64,6 +69,11 @@ class SeparatedFrame:
         """(h, w) uint8: 255 on objects, 0 elsewhere."""
         return np.array(self._split.mask)
 
+    @cached_property
+    def objects(self) -> tuple[TrackedObject, ...]:
+        """Each object with its identity, which is the same from frame to frame."""
+        return self._split.objects()
+
     def __repr__(self) -> str:
         return f"SeparatedFrame(index={self.index}, time={self.time:.3f}, boxes={self.boxes})"
 
@@ -76,14 +86,14 @@ def separate(source: Input, **options: Any) -> Generator[SeparatedFrame, None, N
     """Split a video into background and foreground, lazily, one result a frame.
 
     `source` is whatever the command line takes, or an iterable of grey or RGB arrays. `options`
-    are the fields of `Settings` and `ReadOptions`, and `threads`. `roi` is a mask, as an array or
-    an image's path, or a polygon, or a list of those.
+    are the fields of `Settings` and `ReadOptions`, and `threads`. `roi` and `ignore` are each a
+    mask, as an array or an image's path, or a polygon, or a list of those.
 
     Bad input raises `VidrpcaError`. A damaged input is read to its end, and then gives a warning.
     """
     threads = options.pop("threads", None) or available_cores()
     reading = {f.name: options.pop(f.name) for f in fields(ReadOptions) if f.name in options}
-    regions = parse_regions(options.pop("roi", None))
+    regions = parse_regions(options.pop("roi", None), options.pop("ignore", None))
     return _separate(source, Settings(**options), ReadOptions(**reading), regions, threads)
 
 
@@ -96,7 +106,7 @@ def _separate(
     with closing(Pipeline(source, log, threaded)) as pipeline:
         settings = settings_for(source, settings, regions)
         pipeline.prefetch_samples(settings)
-        splits = pipeline.splits(new_separator(settings, ("background", "foreground", "mask")))
+        splits = pipeline.splits(new_separator(settings, LAYERS))
         while True:
             with library_threads(settings, threads):  # the caller's own work is not held back
                 split = next(splits, None)

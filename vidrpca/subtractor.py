@@ -2,13 +2,14 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from vidrpca.core.errors import VidrpcaError
-from vidrpca.core.frames import Array, Frame
+from vidrpca.core.frames import Array, Frame, TrackedObject
 from vidrpca.core.options import DEFAULT_FPS
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
@@ -29,7 +30,7 @@ class Subtractor:
         if not 0 < fps < math.inf:
             raise VidrpcaError(f"fps must be a positive number, not {fps}")
         self._fps = float(fps)
-        self._regions = parse_regions(settings.pop("roi", None))
+        self._regions = parse_regions(settings.pop("roi", None), settings.pop("ignore", None))
         self._settings = Settings(**settings)
         if self._settings.exact:
             raise VidrpcaError("an exact solve needs whole windows: use separate(exact=True)")
@@ -38,6 +39,12 @@ class Subtractor:
         self._separator: Separator | None = None
         self._kind: tuple[tuple[int, ...], np.dtype[Any]] | None = None
         self._count = 0
+        self._objects: Callable[[], tuple[TrackedObject, ...]] = tuple
+
+    @property
+    def objects(self) -> tuple[TrackedObject, ...]:
+        """Those of the last frame, each with an identity that is the same from frame to frame."""
+        return self._objects()
 
     def apply(self, image: Array, fgmask: Array | None = None, learningRate: float = -1) -> Array:
         """The mask of the next BGR or grey frame: uint8, 255 on objects and 0 elsewhere.
@@ -57,10 +64,11 @@ class Subtractor:
         if self._separator is None or learningRate >= 1 or self._kind != kind:
             roi = region_mask(self._regions, width, height, 1)
             settings = replace(self._settings, roi=roi, live=True, delay=0)
-            self._separator, self._kind = Separator(settings, ["mask"], borrowed=True), kind
+            self._separator = Separator(settings, ["mask", "objects"], borrowed=True)
+            self._kind = kind
         with library_threads(self._settings, 1):
             (split,) = self._separator.push(frame, self._fps, RunLog(), learning_rate=learningRate)
-        mask = split.mask
+        mask, self._objects = split.mask, split.objects
         assert mask is not None
         if fgmask is None or (fgmask.shape, fgmask.dtype) != (mask.shape, mask.dtype):
             return mask.copy()

@@ -93,12 +93,12 @@ def denoising(args: Namespace) -> None:
 def long_run(args: Namespace) -> None:
     scene = replace(two_hours(), seconds=60) if args.quick else two_hours()
     tallies: defaultdict[int, Tally] = defaultdict(Tally)
-    finder = EventFinder()
+    finder, ended = EventFinder(), []
     with open_source(cached(args.work / f"evening-{len(scene)}.mp4", scene.write)) as source:
         for split, shot in zip(
             Separator(Settings(), ["mask"]).run(source, RunLog()), scene, strict=True
         ):
-            finder.add(split)
+            ended += finder.add(split)
             assert split.mask is not None
             tallies[int(shot.time // PERIOD)].add(shot.mask, split.mask)
     scores = [tally.f for tally in tallies.values() if tally.objects]
@@ -106,7 +106,7 @@ def long_run(args: Namespace) -> None:
     at_least(
         "Two hours: the least F of ten minutes with objects", 100 * min(scores), 90, "%", detail
     )
-    events, truths = finder.finish(), scene.events()
+    events, truths = ended + finder.finish(), scene.events()
     meets = np.array([[e.start < end and start < e.end for e in events] for start, end in truths])
     at_least("  events found", 100 * meets.any(axis=1).mean(), 95, "%", f"of {len(truths)}")
     false = [

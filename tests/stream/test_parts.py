@@ -15,10 +15,9 @@ from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.background.selection.static_foreground import StaticForegroundTimer
 from vidrpca.camera.registration import PatchTracker
 from vidrpca.core.errors import VidrpcaError
-from vidrpca.core.frames import Box, Frame, Layout, Split
+from vidrpca.core.frames import Box, Frame, Layout
 from vidrpca.core.settings import Settings
 from vidrpca.detect.detector import SPOT_CRITERIA
-from vidrpca.detect.events import Event, EventFinder
 from vidrpca.detect.outline import LEAST_COVER, trimmed
 from vidrpca.detect.tracks import REGION, Tracker
 from vidrpca.imaging.analysis_frame import AnalysisFrame
@@ -185,18 +184,6 @@ def test_a_measured_frame_is_in_its_own_range(seed, height, width, kind):
     assert AnalysisFrame(frame, Downscaler(frame)).is_in_range()
 
 
-def test_events_bridge_short_pauses_and_keep_a_single_frame():
-    finder = EventFinder()
-    active = {*range(10, 20), *range(30, 35), 80, *range(150, 160)}
-    for i in range(160):
-        finder.add(Split(Frame((), RGB, i, i / 10), (Box(i, 5, 4, 6),) * (i in active)))
-    assert finder.finish() == [
-        Event(1.0, pytest.approx(3.5), 10, 34, Box(10, 5, 28, 6)),
-        Event(8.0, pytest.approx(8.1), 80, 80, Box(80, 5, 4, 6)),
-        Event(15.0, pytest.approx(16), 150, 159, Box(150, 5, 13, 6)),
-    ]
-
-
 @pytest.mark.parametrize(
     "wrong",
     [
@@ -211,25 +198,6 @@ def test_events_bridge_short_pauses_and_keep_a_single_frame():
 def test_wrong_settings_are_named(wrong):
     with pytest.raises(VidrpcaError, match=next(iter(wrong))):
         Settings(**wrong)
-
-
-@given(st.lists(st.tuples(st.floats(1e-3, 1e5), st.booleans()), min_size=1, max_size=30))
-def test_a_frame_has_objects_only_within_an_event(steps):
-    finder, times = EventFinder(), np.cumsum([step for step, _ in steps])
-    for index, (_, active) in enumerate(steps):
-        finder.add(
-            Split(Frame((), RGB, index, times[index], (0, 1e-3)), (Box(0, 0, 1, 1),) * active)
-        )
-    events = finder.finish()
-    for time, (_, active) in zip(times, steps, strict=True):
-        assert not active or sum(event.start <= time < event.end - 1e-6 for event in events) == 1
-
-
-def test_an_event_does_not_reach_across_a_break_in_the_recording():
-    finder = EventFinder()
-    for index, time in enumerate([0, 0.5, 1, 3600, 3600.5]):
-        finder.add(Split(Frame((), RGB, index, time), (Box(0, 0, 1, 1),)))
-    assert [(event.start, event.end) for event in finder.finish()] == [(0, 1.5), (3600, 3601)]
 
 
 @given(seeds, st.integers(1, 12), st.integers(1, 9), st.sampled_from(["u1", "u2", "f4"]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.support.scores import Tally
+from vidrpca.core.options import EventOptions
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
 from vidrpca.detect.events import EventFinder
@@ -43,10 +44,12 @@ class Film:
         )
 
     def events(self):
-        finder = EventFinder()
-        for split in self.splits:
-            finder.add(split)
-        return finder.finish()
+        return events_of(self.splits)
+
+
+def events_of(splits, **options):
+    finder = EventFinder(EventOptions(**options))
+    return [event for split in splits for event in finder.add(split)] + finder.finish()
 
 
 def film(

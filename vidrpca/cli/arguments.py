@@ -7,11 +7,18 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, NoReturn, TypeVar, get_args
 
-from vidrpca.core.options import DEFAULT_FPS, STANDARD_PRESET, X264_CRF, Quality, ReadOptions
+from vidrpca.core.options import (
+    DEFAULT_FPS,
+    STANDARD_PRESET,
+    X264_CRF,
+    EventOptions,
+    Quality,
+    ReadOptions,
+)
 from vidrpca.core.settings import ABSORB_SECONDS, Device, Foreground, Method, Settings
 from vidrpca.media.addresses import redact
 
-Options = TypeVar("Options", Settings, ReadOptions, Quality)
+Options = TypeVar("Options", Settings, ReadOptions, Quality, EventOptions)
 
 X264_PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow")
 ENCODER_HELP = "Either option replaces the tuned fast settings with x264's standard ones."
@@ -75,10 +82,32 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     index = number(int, 0, inclusive=True)
     add("--stream", type=index, metavar="N", help="which video track or TIFF series, from 0")
     add("--channel", type=index, metavar="N", help="which channel of a TIFF, from 0 (default 0)")
+    add(
+        "--clock",
+        metavar="TIME",
+        help="when the input starts, as 2027-01-31T22:00:00, or a pattern for that in its name, "
+        "as %%d%%m%%Y_%%H%%M%%S (default: what the input says)",
+    )
+
+
+def add_config_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="read options from TOML; those here win")
+
+
+def add_event_options(parser: argparse.ArgumentParser) -> None:
+    """The fields of `EventOptions`."""
+    add = parser.add_argument_group("events").add_argument
+    for name, help in {
+        "min_event": "leave out objects that are seen for less",
+        "event_gap": "an event ends after this long without objects",
+        "pad": "what a clip shows before and after its event",
+    }.items():
+        help += f" (default {getattr(EventOptions, name):g})"
+        add(f"--{name.replace('_', '-')}", type=seconds, metavar="TIME", help=help)
 
 
 def add_object_options(parser: argparse.ArgumentParser) -> None:
-    """What counts as an object. `args.roi` is a list for `VideoJob.roi`."""
+    """What counts as an object. `args.roi` and `args.ignore` are lists for the `VideoJob`."""
     add = parser.add_argument_group("objects").add_argument
     add(
         "--sensitivity",
@@ -105,6 +134,7 @@ def add_object_options(parser: argparse.ArgumentParser) -> None:
         metavar="REGION",
         help='watch only here: a mask image, or a polygon "x,y x,y x,y"; may be repeated',
     )
+    add("--ignore", action="append", default=[], metavar="REGION", help="watch all but this")
     add(
         "--foreground",
         choices=get_args(Foreground),
@@ -148,7 +178,7 @@ def add_encoder_options(parser: argparse.ArgumentParser) -> None:
 
 
 def from_args(kind: type[Options], args: argparse.Namespace) -> Options:
-    """`Settings`, `ReadOptions` or `Quality`, with their own defaults for what was not given."""
+    """A group of options, with its own defaults for what was not given."""
     given = {field.name: getattr(args, field.name, None) for field in fields(kind)}
     given.pop("roi", None)  # it belongs to the job until the picture's size is known
     return kind(**{name: value for name, value in given.items() if value is not None})

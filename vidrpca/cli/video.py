@@ -2,18 +2,19 @@
 
 import argparse
 import os
-import re
 from contextlib import closing
-from pathlib import Path
+from dataclasses import fields
 
 from vidrpca import __version__
 from vidrpca.cli import arguments
+from vidrpca.cli.config import parse_with_config
 from vidrpca.cli.console import COMPILING, Stop, say
 from vidrpca.cli.progress import ProgressBar
+from vidrpca.core.clocks import CLOCK_SOURCES
 from vidrpca.core.job import Outputs, Summary, VideoJob
-from vidrpca.core.options import Quality, ReadOptions
+from vidrpca.core.options import EventOptions, Quality, ReadOptions
 from vidrpca.core.settings import Settings
-from vidrpca.media.addresses import PIPE, is_address, redact
+from vidrpca.media.addresses import stem_of
 
 DESCRIPTION = """\
 Split a video into background and foreground by robust PCA.
@@ -27,6 +28,7 @@ examples:
   vidrpca gate.mp4                          writes gate_bg.mp4 and gate_fg.mp4
   vidrpca gate.mp4 --out bg.mp4 fg.mp4 --mask masks
   vidrpca gate.mp4 --events events.csv --roi "0,300 640,300 640,720 0,720"
+  vidrpca gate.mp4 --clips clips --digest night.mp4 --min-event 1
   vidrpca thermal.tif --fps 9 --exact --out L.npy S.npy
   vidrpca rtsp://camera.example/stream --out bg.mp4 fg.mp4 --segment 1h
   vidrpca gate.mp4 --preview - | ffplay -"""
@@ -49,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add(
         "input",
+        nargs="?",
         metavar="INPUT",
         help="a video, a folder of images, a .npy or TIFF stack, an rtsp:// or http:// address, "
         "a camera device, or - for standard input",
@@ -56,9 +59,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("--version", action="version", version=f"vidrpca {__version__}")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
     add("--threads", type=arguments.count, metavar="N", help="cores to use (default: all)")
+    arguments.add_config_option(parser)
     _add_output_options(parser)
     arguments.add_reading_options(parser)
     arguments.add_object_options(parser)
+    arguments.add_event_options(parser)
     _add_live_options(parser)
     arguments.add_solver_options(parser)
     arguments.add_encoder_options(parser)
@@ -71,7 +76,11 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--mask", metavar="PATH", help="white on objects; lossless in .mkv")
     add("--denoised", metavar="PATH", help="the input without its noise")
     add("--preview", metavar="PATH", help="input, background and foreground side by side")
-    add("--events", metavar="PATH", help="stretches of activity, as .csv or .json")
+    add("--events", metavar="PATH", help="stretches of activity, as .csv or .json; - for lines")
+    add("--clips", metavar="DIR", help="each event as a file, with its own picture and sound")
+    add("--digest", metavar="PATH", help="one video of all events, with boxes and the clock")
+    add("--tracks", metavar="PATH", help="objects with identities: .csv, .txt (MOT), .json (COCO)")
+    add("--annotated", metavar="PATH", help="the input with boxes, identities and trails")
     add("--report", metavar="PATH", help="settings, timings, losses and solves, as JSON")
     add("--overwrite", action="store_true", help="replace existing outputs")
 
@@ -102,11 +111,10 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
 
 def job_from(args: argparse.Namespace) -> VideoJob:
     background, foreground = args.out or (None, None)
-    outputs = Outputs(
-        background, foreground, args.mask, args.denoised, args.preview, args.events, args.report
-    )
+    others = {kind.name: getattr(args, kind.name) for kind in fields(Outputs)[2:]}
+    outputs = Outputs(background, foreground, **others)
     if not outputs.named():
-        stem = _stem(args.input)
+        stem = stem_of(args.input)
         outputs = Outputs(f"{stem}_bg.mp4", f"{stem}_fg.mp4")
     return VideoJob(
         args.input,
@@ -118,20 +126,13 @@ def job_from(args: argparse.Namespace) -> VideoJob:
         overwrite=args.overwrite,
         segment=args.segment,
         threads=args.threads,
+        ignore=tuple(args.ignore),
+        events=arguments.from_args(EventOptions, args),
     )
 
 
-def _stem(input: str) -> str:
-    """What the default outputs, in the current folder, are named after."""
-    if input == PIPE:
-        return "stdin"
-    if is_address(input):
-        return re.sub(r"[^\w.]+", "-", redact(input).partition("://")[2]).strip(".-") or "stream"
-    return Path(os.path.abspath(input)).stem  # noqa: PTH100 (a link keeps its own name)
-
-
 def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+    args = parse_with_config(build_parser(), argv, "input")
     job, stop = job_from(args), Stop()
     if not job.settings.exact:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
@@ -153,8 +154,16 @@ def main(argv: list[str]) -> int:
     for warning in summary.warnings:
         say(f"warning: {warning}")
     if summary.partial or not args.quiet:
-        say(closing_line(summary))
+        say(closing_line(summary) + _clock_remark(job.outputs, summary))
     return stop.status if summary.partial else 0
+
+
+def _clock_remark(outputs: Outputs, summary: Summary) -> str:
+    if not (outputs.events or outputs.clips or outputs.digest):
+        return ""
+    if summary.clock_source is None:
+        return "; no clock time is known (see --clock)"
+    return f"; clock times are from {CLOCK_SOURCES[summary.clock_source]}"
 
 
 def closing_line(summary: Summary) -> str:

@@ -1,7 +1,8 @@
 """Pictures as every layer sees them: planes of samples, with their meaning and their time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -38,6 +39,10 @@ class Frame:
     """Seconds from the start of the input; never decreasing."""
     stamp: tuple[float, float] | None = None
     """The input's own presentation time and duration in seconds, for the writers."""
+    clock: datetime | None = None
+    """When it was taken, where that is known."""
+    position: float | None = None
+    """Seconds from the first frame by a video's own timestamps, as a player would count them."""
 
 
 SAMPLE_SECONDS, SAMPLE_FRAMES = 240.0, 32
@@ -71,7 +76,27 @@ class Box(NamedTuple):
     height: int
 
 
-Layer = Literal["background", "foreground", "mask", "denoised", "boxes"]
+@dataclass(frozen=True)
+class TrackedObject:
+    """One object in one frame, in pixels of the frame."""
+
+    id: int
+    """From 1; it lasts through crossings, short occlusions and rests."""
+    x: int
+    y: int
+    width: int
+    height: int
+    cx: float
+    cy: float
+    """The centre of its pixels. That of the picture's first pixel is (0.5, 0.5)."""
+    area: int
+    score: float
+    """From 0 to 1, for ranking: higher if it is distinct, has lasted, and is seen alone."""
+    mask: Array = field(repr=False, compare=False)
+    """bool (height, width): its pixels within its box."""
+
+
+Layer = Literal["background", "foreground", "mask", "denoised", "boxes", "identities", "objects"]
 """`boxes` stands for a split's boxes and coverage, which only an exact run ever leaves out."""
 
 
@@ -92,3 +117,7 @@ class Split:
     denoised: Planes | None = None
     mask: Array | None = None
     """(h, w) uint8: 255 on objects, 0 elsewhere."""
+    identities: dict[int, Box] = field(default_factory=dict)
+    """Each object's box. Unlike in `boxes`, objects that touch are apart, and pieces are joined."""
+    objects: Callable[[], tuple[TrackedObject, ...]] = tuple
+    """Measures the same objects at full size."""

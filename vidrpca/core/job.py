@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field, fields
 
 from vidrpca.core.errors import VidrpcaError
-from vidrpca.core.options import Quality, ReadOptions
+from vidrpca.core.options import EventOptions, Quality, ReadOptions
 from vidrpca.core.runlog import ReadLog, RunLog
 from vidrpca.core.settings import Settings
 
@@ -24,6 +24,10 @@ class Outputs:
     preview: Name | None = None
     events: Name | None = None
     report: Name | None = None
+    clips: Name | None = None
+    digest: Name | None = None
+    tracks: Name | None = None
+    annotated: Name | None = None
 
     def named(self) -> dict[str, Name]:
         """The wanted outputs by kind."""
@@ -47,6 +51,13 @@ class VideoJob:
     """Seconds after which each output starts a new file."""
     threads: int | None = None
     """None uses every core."""
+    ignore: tuple[str, ...] = ()
+    """Regions that are taken out of `roi`."""
+    events: EventOptions = field(default_factory=EventOptions)
+    playable: bool = False
+    """Whether clips are encoded again where a browser could not play a copy."""
+    caption: str | None = None
+    """The input's name in the digest; by default its file's."""
 
     def __post_init__(self) -> None:
         if self.segment is not None and not 1 <= self.segment < math.inf:
@@ -78,3 +89,5 @@ class Summary:
     """One sentence each, for the user."""
     reading: ReadLog
     log: RunLog
+    clock_source: str | None
+    """A key of `CLOCK_SOURCES`."""

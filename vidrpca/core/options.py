@@ -1,15 +1,19 @@
-"""What users can set about reading and encoding. Imports nothing heavy."""
+"""What users can set about reading, events and encoding. Imports nothing heavy."""
 
 import math
 import os
 from dataclasses import dataclass
+from datetime import datetime
 from numbers import Integral
 
+from vidrpca.core.clocks import check_clock
 from vidrpca.core.errors import VidrpcaError
 
 DEFAULT_FPS = 25
 """For inputs that carry no timing."""
 LEAST_FPS, MOST_FPS = 1e-6, 1e6
+LONGEST_EVENT_OPTION = 3600
+"""Seconds. So much of the input may have to wait in memory, compressed."""
 
 X264_PRESET = "ultrafast"
 X264_CRF = 20.0
@@ -52,8 +56,11 @@ class ReadOptions:
     """The PEM certificates to trust in place of the system's."""
     insecure: bool = False
     """Do not check a server's certificate."""
+    clock: str | datetime | None = None
+    """When the input's first frame was taken, or a `strptime` pattern for that in its path."""
 
     def __post_init__(self) -> None:
+        check_clock(self.clock)
         if not 0 <= self.start < math.inf:
             raise VidrpcaError(f"start must be 0 or more seconds, not {self.start:g}")
         if self.end is not None and not self.start < self.end < math.inf:
@@ -73,6 +80,23 @@ class ReadOptions:
     def until(self) -> float:
         """`end` as a number."""
         return math.inf if self.end is None else self.end
+
+
+@dataclass(frozen=True)
+class EventOptions:
+    """What counts as an event, and how much its clip shows around it. All are in seconds."""
+
+    min_event: float = 0.0
+    """Objects that are seen for less are left out of events."""
+    event_gap: float = 2.0
+    """An event is over after so long without objects."""
+    pad: float = 2.0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 <= value <= LONGEST_EVENT_OPTION:
+                limit = f"from 0 to {LONGEST_EVENT_OPTION} seconds"
+                raise VidrpcaError(f"{name.replace('_', '-')} must be {limit}, not {value:g}")
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,10 @@ class RunLog:
     camera_moves: list[tuple[float, float]] = field(default_factory=list)
     unfollowed: list[tuple[float, float]] = field(default_factory=list)
     """The parts of moves that no warp fits, in which no objects are looked for."""
+    clips: list[tuple[str, float]] = field(default_factory=list)
+    """For each event, its clip's name and the time of that clip's first frame."""
+    digest_starts: list[float] = field(default_factory=list)
+    """For each event, where it starts in the digest."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     offset: float = 0.0
     """How far the model's clock, which the next three take, is ahead of the input's."""

@@ -17,6 +17,8 @@ class Chosen(NamedTuple):
 
     regions: Regions
     chosen: Array
+    tracks: Array | None = None
+    """Each region's track, once the frame is decided."""
 
     def mask(self) -> Array:
         return self.regions.mask(self.chosen)
@@ -72,7 +74,11 @@ class Decisions:
         accepted = np.array([self._accepted.get(track, -1) >= number for track in tracks])
         if self._least_area:
             accepted &= candidates.features["area"] >= self._least_area * (1 - 1e-9)
-        return _chosen(candidates, accepted)
+        if (objects := _chosen(candidates, accepted)) is None:
+            return None
+        by_region = np.full(len(objects.chosen), -1)
+        by_region[candidates.indices] = tracks
+        return objects._replace(tracks=by_region)
 
 
 def _chosen(candidates: Candidates, accepted: Array) -> Chosen | None:

@@ -105,7 +105,8 @@ class Detector:
         """Those of the oldest frame."""
         large, small = self._large.pop(), self._small.pop()
         if large and small:
-            small = Chosen(small.regions, small.chosen & uncovered(small.regions, *large))
+            apart = uncovered(small.regions, large.regions, large.chosen)
+            small = small._replace(chosen=small.chosen & apart)
         return Objects(*self._waiting.popleft(), large, small)
 
     def large_objects(self) -> tuple[Array | None, Array | None]:

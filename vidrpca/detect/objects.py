@@ -33,7 +33,8 @@ class Objects:
         large: Chosen | None = None,
         spots: Chosen | None = None,
     ) -> None:
-        self._analysed, self._reference = analysed, reference
+        self.analysed, self._reference = analysed, reference
+        self.large, self.spots = large, spots
         self._parts: list[tuple[Array, list[Box]]] = []
         """Masks at either scale, in the frame's own position, each with its boxes."""
         for part in large, spots:
@@ -50,7 +51,7 @@ class Objects:
 
     def mask(self) -> Array:
         """uint8 at the frame's size: 255 on objects, all of which lie in their boxes."""
-        analysed, downscaler = self._analysed, self._analysed.downscaler
+        analysed, downscaler = self.analysed, self.analysed.downscaler
         full = np.zeros(downscaler.frame_shape, np.uint8)
         luma = None
         for mask, boxes in self._parts:
@@ -70,10 +71,10 @@ class Objects:
         return full
 
     def _moved(self, plane: Array) -> Array:
-        return warped(plane, self._analysed.pose, self._analysed.shape, back=True)
+        return warped(plane, self.analysed.pose, self.analysed.shape, back=True)
 
     def _in_frame(self, mask: Array, boxes: list[Box]) -> tuple[Array, list[Box]]:
-        if self._analysed.pose is None:
+        if self.analysed.pose is None:
             return mask, boxes
         regions = Regions.of(self._moved(mask).astype(np.float32) - 127, ())
         every = np.ones(len(regions.peaks), bool)

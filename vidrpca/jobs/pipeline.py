@@ -125,5 +125,6 @@ class Pipeline:
 
 def _forget_old_entries(log: RunLog) -> None:
     """A camera may run for weeks."""
-    for entries in (log.windows, log.outlier_frames, log.cuts, log.camera_moves, log.unfollowed):
-        del entries[:-LIVE_LOG_ENTRIES]
+    for entries in vars(log).values():
+        if isinstance(entries, list):
+            del entries[:-LIVE_LOG_ENTRIES]

@@ -12,6 +12,7 @@ from vidrpca.jobs.pipeline import channel_for, overlapped_frames
 from vidrpca.jobs.threads import Consumer
 from vidrpca.media.read.source import Source
 from vidrpca.media.write.files import write_all
+from vidrpca.outputs.clip_folder import ClipFolder
 from vidrpca.outputs.destinations import destinations
 from vidrpca.outputs.output import Output, Segments, writing
 from vidrpca.outputs.protection import Protection
@@ -29,8 +30,8 @@ class Recorder:
     def __init__(self, job: VideoJob, source: Source, log: RunLog, threads: int) -> None:
         self._source, self._log, self._threads = source, log, threads
         self._behind = overlapped_frames(job.settings)
-        self._sinks = SinkMaker(job, source, threads)
-        self._outputs: list[Output] = []
+        self._sinks = SinkMaker(job, source, log, threads)
+        self._outputs: list[Output | ClipFolder] = []
         self._report: StagedFile | None = None
         try:
             self._stage(job)
@@ -107,18 +108,21 @@ class Recorder:
 
     def _stage(self, job: VideoJob) -> None:
         source = self._source
-        regions = map(Path, filter(os.path.exists, job.roi))
+        regions = map(Path, filter(os.path.exists, job.roi + job.ignore))
         protection = Protection(job.overwrite, [*source.files, *regions])
         segments = Segments(job.segment, job.reading.start, source.live) if job.segment else None
         for destination in destinations(job):
             if destination.form == "report":
                 with writing(destination.label):
                     self._report = StagedFile(destination.path, protection)
+            elif destination.form == "clips":
+                folder = ClipFolder(destination, protection, self._sinks, job, source, self._log)
+                self._outputs.append(folder)
             else:
                 self._outputs.append(Output(destination, protection, self._sinks, segments))
         self._sinks.prepare([output.destination for output in self._outputs])
 
-    def _consumer(self, output: Output) -> Consumer[Split]:
+    def _consumer(self, output: Output | ClipFolder) -> Consumer[Split]:
         stage, form = f"write {output.destination.kind}", output.destination.form
 
         def write(split: Split) -> None:

@@ -24,10 +24,15 @@ class Region(NamedTuple):
     values: Array
     """A polygon's (n, 2) corners, or else a uint8 mask to be stretched over the frame."""
     is_polygon: bool
+    is_ignored: bool = False
 
 
-def parse_regions(roi: Any) -> list[Region]:
+def parse_regions(roi: Any, ignore: Any = None) -> list[Region]:
     """Images are read and mistakes refused at once, before the picture's size is known."""
+    return _regions(roi) + [region._replace(is_ignored=True) for region in _regions(ignore)]
+
+
+def _regions(roi: Any) -> list[Region]:
     if roi is None:
         return []
     if isinstance(roi, str | os.PathLike):
@@ -38,21 +43,22 @@ def parse_regions(roi: Any) -> list[Region]:
         return [_mask("array", roi)]
     if not isinstance(roi, Sequence | np.ndarray) or isinstance(roi, bytes):
         if hasattr(roi, "__array_interface__") or hasattr(roi, "__array__"):
-            return parse_regions(np.asarray(roi))
-        raise VidrpcaError(f"roi must be {FORMS}, not {type(roi).__name__}")
+            return _regions(np.asarray(roi))
+        raise VidrpcaError(f"a region must be {FORMS}, not {type(roi).__name__}")
     with suppress(TypeError, ValueError):
         points = np.asarray(roi, np.float64)
         if points.ndim == 2 or points.shape[1:] == (1, 2):  # the second is an OpenCV contour
             return [_polygon(points.tolist(), points.reshape(len(points), -1))]
-    return [region for part in roi for region in parse_regions(part)]
+    return [region for part in roi for region in _regions(part)]
 
 
 def region_mask(regions: Sequence[Region], width: int, height: int, scale: float) -> Array | None:
-    """The union of any regions, as a (height, width) mask. Points are given before scaling."""
+    """What is watched and not ignored, as a (height, width) mask. Points are before scaling."""
     if not regions:
         return None
-    union: Array = np.zeros((height, width), np.uint8)
-    for label, values, is_polygon in regions:
+    watched, ignored = np.zeros((2, height, width), np.uint8)
+    watched |= all(region.is_ignored for region in regions)
+    for label, values, is_polygon, is_ignored in regions:
         if is_polygon:
             corners = np.rint((values * scale).clip(-FARTHEST, FARTHEST)).astype(np.int32)
             part = cv2.fillPoly(np.zeros((height, width), np.uint8), [corners], 1)
@@ -60,8 +66,10 @@ def region_mask(regions: Sequence[Region], width: int, height: int, scale: float
             part = cv2.resize(values, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         if not part.any():
             raise VidrpcaError(f"the region {label} covers none of the {width}x{height} picture")
-        union |= part
-    return union
+        (ignored if is_ignored else watched)[part > 0] = 1
+    if not (rest := watched > ignored).any():
+        raise VidrpcaError("the ignored regions leave nothing of the picture to watch")
+    return rest.view(np.uint8)
 
 
 def _holds_points(array: Array) -> bool:
@@ -86,7 +94,7 @@ def _points(text: str) -> Array:
 
 def _polygon(given: object, points: Array) -> Region:
     if points.shape[1] != 2 or len(points) < 3 or not np.isfinite(points).all():
-        raise VidrpcaError(f"roi must be {FORMS}")
+        raise VidrpcaError(f"a region must be {FORMS}")
     if not np.ptp(points, axis=0).min() > 1:
         raise VidrpcaError(f"the region {given} is no more than a pixel across; give it in pixels")
     return Region(str(given), points, is_polygon=True)
@@ -96,7 +104,7 @@ def _mask(label: str, pixels: Array) -> Region:
     """Where a plane is non-zero, or a picture with channels is bright."""
     is_picture = pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4)
     if pixels.dtype.kind not in "buif" or not pixels.size or not (is_picture or pixels.ndim == 2):
-        raise VidrpcaError(f"roi must be {FORMS}, not {pixels.dtype} of shape {pixels.shape}")
+        raise VidrpcaError(f"a region must be {FORMS}, not {pixels.dtype} of shape {pixels.shape}")
     watched = _bright(pixels.astype(np.float32)) if is_picture else pixels != 0
     if not watched.any():
         raise VidrpcaError(f"the region {label} covers none of the picture")
@@ -123,4 +131,4 @@ def _read(path: Path) -> Array:
             deep = image.mode.startswith(("I", "F"))
             return np.atleast_3d(np.asarray(image if deep else image.convert("RGBA")))
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise VidrpcaError(f"{path}: the region of interest is not a readable image") from error
+        raise VidrpcaError(f"{path}: the region is not a readable image") from error

@@ -50,9 +50,9 @@ class _Callbacks:
 def make_separator(job: VideoJob) -> "Separator":
     """A separator for `run_video`. Given to several jobs, it carries the background on."""
     settings = job.settings
-    if job.roi:
+    if job.roi or job.ignore:
         with open_source(job.input, threads=1, **vars(job.reading)) as source:
-            settings = settings_for(source, settings, parse_regions(job.roi))
+            settings = settings_for(source, settings, parse_regions(job.roi, job.ignore))
     return new_separator(settings, *layers_of(job))
 
 
@@ -90,9 +90,8 @@ def run_video(
 
 def _open(job: VideoJob, threads: int, stop: threading.Event) -> Source:
     """On a thread, as a camera, a far start or a huge folder may take long."""
-    task = Task(
-        "open", lambda: open_source(job.input, threads=threads, stop=stop, **vars(job.reading))
-    )
+    options = vars(job.reading) | {"tapped": job.outputs.clips is not None}
+    task = Task("open", lambda: open_source(job.input, threads=threads, stop=stop, **options))
     while task.is_alive() and not stop.is_set():
         task.join(POLL_SECONDS)
     if stop.is_set():
@@ -105,7 +104,7 @@ class _Run:
 
     def __init__(self, job: VideoJob, source: Source, threads: int, stop: threading.Event) -> None:
         self._job, self._source, self._threads, self._stop = job, source, threads, stop
-        self._settings = settings_for(source, job.settings, parse_regions(job.roi))
+        self._settings = settings_for(source, job.settings, parse_regions(job.roi, job.ignore))
         self._log = RunLog()
         self._recorder = Recorder(job, source, self._log, threads)
         self._complete = False
@@ -144,6 +143,7 @@ class _Run:
             warnings=[*warnings, *recorder.notes],
             reading=source.log,
             log=self._log,
+            clock_source=source.clock_source,
         )
         if self._job.outputs.report is not None:
             text = report_text(self._job, self._settings, self._threads, summary)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from urllib.parse import SplitResult, quote, urlsplit
 
 PIPE = "-"
@@ -33,3 +34,13 @@ def redact(text: str) -> str:
         return text[: match.end()] + "..."  # an unescaped password: no part is surely the host
     host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
     return text[: match.end()] + host
+
+
+def stem_of(input: str | os.PathLike[str]) -> str:
+    """What outputs are named after."""
+    if input == PIPE:
+        return "stdin"
+    if is_address(input):
+        host = redact(str(input)).partition("://")[2]
+        return re.sub(r"[^\w.]+", "-", host).strip(".-") or "stream"
+    return Path(os.path.abspath(input)).stem  # noqa: PTH100 (a link keeps its own name)

@@ -11,9 +11,10 @@ from vidrpca.core.job import Name, VideoJob
 from vidrpca.core.settings import Settings
 from vidrpca.media.addresses import PIPE, is_address, redact
 from vidrpca.media.write.encoding import MUXERS
-from vidrpca.outputs.event_files import EVENT_SUFFIXES
 
-Form = Literal["pipe", "video", "folder", "npy", "tiff", "events", "report"]
+Form = Literal["pipe", "video", "folder", "npy", "tiff", "events", "tracks", "clips", "report"]
+TABLE_SUFFIXES = {"events": (".csv", ".json"), "tracks": (".csv", ".txt", ".json")}
+DIGEST_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
 PICTURE_FORMS: dict[str, Form] = {
     **dict.fromkeys(MUXERS, "video"),
     ".npy": "npy",
@@ -40,7 +41,7 @@ def destinations(job: VideoJob) -> list[Destination]:
     found = [Destination(kind, _form(kind, name), Path(name)) for kind, name in named.items()]
     taken: set[object] = set()
     for destination in found:
-        if destination.form == "pipe" and job.segment:
+        if destination.form == "pipe" and destination.kind != "events" and job.segment:
             raise VidrpcaError("standard output cannot be split into segments")
         place = PIPE if destination.form == "pipe" else os.path.realpath(destination.path)
         if place in taken:
@@ -55,8 +56,12 @@ def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
     for destination in destinations(job):
         if destination.kind == "preview":
             layers |= {"background", "foreground"}
-        elif destination.kind == "events":
-            layers.add("boxes")
+        elif destination.kind in ("events", "clips"):
+            layers.add("identities" if job.events.min_event else "boxes")
+        elif destination.kind in ("digest", "annotated"):
+            layers.add("identities")
+        elif destination.kind == "tracks":
+            layers.add("objects")
         elif destination.kind in get_args(Layer):
             layer = cast(Layer, destination.kind)
             layers.add(layer)
@@ -85,16 +90,17 @@ def _form(kind: str, name: Name) -> Form:
         raise VidrpcaError(f"the name of the {kind} output is empty")
     path = Path(name)
     suffix = path.suffix.lower()
-    if kind in ("events", "report"):
-        if name == PIPE:
-            raise VidrpcaError(
-                f"only a video can go to standard output; name a file for the {kind}"
-            )
-        if kind == "events" and suffix not in EVENT_SUFFIXES:
-            raise VidrpcaError(f"{name}: the events' file must end in .csv or .json")
-        return "events" if kind == "events" else "report"
     if name == PIPE:
+        if kind in ("report", "tracks", "clips"):
+            raise VidrpcaError(f"the {kind} cannot go to standard output; give a name")
         return "pipe"
+    suffixes = (TABLE_SUFFIXES | {"digest": DIGEST_SUFFIXES}).get(kind)
+    if suffixes and suffix not in suffixes:
+        raise VidrpcaError(f"{name}: the {kind} file must end in {' or '.join(suffixes)}")
+    if kind == "clips" and suffix in MUXERS and not path.is_dir():
+        raise VidrpcaError(f"{name}: clips go into a folder; for one video of them, use --digest")
+    if kind in get_args(Form):
+        return cast(Form, kind)
     if suffix in PICTURE_FORMS:
         return PICTURE_FORMS[suffix]
     if not suffix or os.fspath(name).endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112

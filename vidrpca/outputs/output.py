@@ -65,7 +65,8 @@ class Output:
         sinks: SinkMaker,
         segments: Segments | None,
     ) -> None:
-        self.destination, self._sinks, self._segments = destination, sinks, segments
+        self.destination, self._sinks = destination, sinks
+        self._segments = segments = None if destination.form == "pipe" else segments
         self._protection = protection
         self._sink: Sink | None = None
         self._number = 0
@@ -127,7 +128,7 @@ class Output:
     def _stage(self) -> Staged:
         form, path = self.destination.form, self.destination.path
         if form == "pipe":
-            return StandardOutput()
+            return StandardOutput(is_text=self.destination.kind == "events")
         if self._segments:
             path = self._segments.name(path, self._number)
         stage = StagedFolder if form == "folder" else StagedFile

@@ -4,17 +4,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import Protocol
+from pathlib import Path
+from typing import BinaryIO, Protocol
 
 from vidrpca.core.frames import Frame, Planes, Split
 from vidrpca.core.job import VideoJob
+from vidrpca.core.runlog import RunLog
 from vidrpca.media.formats import PictureFormat, cut_out
 from vidrpca.media.read.source import Source
 from vidrpca.media.write.encoding import MUXERS, PIPE_MUXER, VideoWriter, codec_for
 from vidrpca.media.write.lossless import NpyWriter, PngWriter, TiffWriter
 from vidrpca.media.write.track import Track, Writer, value_range
 from vidrpca.outputs.destinations import Destination, foreground_is_residual, is_cut_out
-from vidrpca.outputs.event_files import EventsSink
+from vidrpca.outputs.events.annotated import Annotated
+from vidrpca.outputs.events.digest import Digest, digest_writer
+from vidrpca.outputs.events.tables import EventLines, EventTable
+from vidrpca.outputs.events.track_files import CocoTracks, CsvTracks, MotTracks
 from vidrpca.outputs.preview import Preview
 from vidrpca.outputs.staging import StagedFile, StagedFolder, StandardOutput
 
@@ -44,8 +49,8 @@ class _PictureSink:
 class SinkMaker:
     """Opens the sinks of one job, and leaves remarks on what a file cannot hold in `notes`."""
 
-    def __init__(self, job: VideoJob, source: Source, threads: int) -> None:
-        self._job, self._source = job, source
+    def __init__(self, job: VideoJob, source: Source, log: RunLog, threads: int) -> None:
+        self._job, self._source, self._log = job, source, log
         self.streaming = source.live or job.settings.live
         self.notes: dict[str, None] = {}
         self._threads = min(max(threads // 2, 1), 8)
@@ -59,9 +64,14 @@ class SinkMaker:
                 self._shown = value_range(frames)
 
     def open(self, destination: Destination, staged: Staged, first: Frame) -> Sink:
-        if destination.form == "events":
-            assert isinstance(staged, StagedFile)
-            return EventsSink(staged.file, destination.path.suffix.lower())
+        if destination.kind in ("events", "tracks", "digest"):
+            assert not isinstance(staged, StagedFolder)
+            return self._happenings(destination, staged.file, first)
+        if destination.kind == "annotated":
+            track = self.input_track(first)
+            annotated = Annotated(track.format, track.shown_range)
+            track = replace(track, format=annotated.format, calibration=None)
+            return _PictureSink(annotated, self._writer(destination, staged, track))
         signed = destination.kind == "foreground" and foreground_is_residual(self._job.settings)
         track = replace(self._track, signed=signed)
         if track.calibration and (signed or destination.kind == "mask"):
@@ -71,6 +81,31 @@ class SinkMaker:
             track = replace(track, shown_range=(0.0, high - low) if signed else (low, high))
         pick, track = self._content(destination, track)
         return _PictureSink(pick, self._writer(destination, staged, track))
+
+    def input_track(self, first: Frame) -> Track:
+        """For a video of the input's own pictures."""
+        if self._source.format.layout.white is not None:
+            return self._track
+        return replace(self._track, shown_range=self._shown_range(first))
+
+    def _happenings(self, destination: Destination, file: BinaryIO, first: Frame) -> Sink:
+        source, options, suffix = self._source, self._job.events, destination.path.suffix.lower()
+        is_pipe = destination.form == "pipe"
+        if destination.kind == "digest":
+            muxer = PIPE_MUXER if is_pipe else MUXERS[suffix]
+            writer = digest_writer(file, muxer, streaming=self.streaming or is_pipe)
+            name = self._job.caption or (source.name if source.live else Path(source.name).name)
+            track, starts = self.input_track(first), self._log.digest_starts
+            return Digest(
+                writer, track, name, options, starts, photos=source.clock_source == "exif"
+            )
+        if destination.kind == "tracks":
+            if suffix == ".json":
+                return CocoTracks(file, source.format)
+            return CsvTracks(file) if suffix == ".csv" else MotTracks(file)
+        if is_pipe:
+            return EventLines(file, options, source.clock_source)
+        return EventTable(file, suffix, options, source.clock_source)
 
     def _content(self, destination: Destination, track: Track) -> tuple[Pick, Track]:
         """How the output's picture is taken from a split, and the track that such pictures make."""
@@ -106,8 +141,10 @@ class SinkMaker:
 
     def _stretches(self, destination: Destination) -> bool:
         format = self._source.format
-        if format.layout.white is not None or destination.kind == "mask":
+        if format.layout.white is not None or destination.kind in ("mask", "events"):
             return False
+        if destination.kind in ("clips", "annotated"):
+            return True
         return destination.form in ("video", "pipe") or (
             destination.form == "folder" and format.bits == 32
         )

@@ -179,8 +179,8 @@ class StagedFolder:
 class StandardOutput:
     """Has nothing to stage."""
 
-    def __init__(self) -> None:
-        if os.isatty(1):
+    def __init__(self, *, is_text: bool = False) -> None:
+        if os.isatty(1) and not is_text:
             raise VidrpcaError("standard output is a terminal: pipe the video into a program")
         self.file: BinaryIO = open(1, "wb", buffering=0, closefd=False)  # noqa: SIM115
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection
 from concurrent.futures import Executor
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from vidrpca.core.frames import Array, Frame, Layer, Planes, Split
 from vidrpca.core.settings import Settings
+from vidrpca.detect.identities import Identities
 from vidrpca.detect.objects import Objects
+from vidrpca.detect.tracked import TrackedFrame
 from vidrpca.stream.denoise import denoised
 from vidrpca.stream.layers import as_floats, black_like, pasted, residual
 
@@ -35,6 +38,8 @@ class Renderer:
             made_of_it.add("foreground")
         self._roundings = {layer in unrounded for layer in made_of_it}
         self.draws_background = keep_background or bool(made_of_it)
+        self._identities = Identities() if self._layers & {"identities", "objects"} else None
+        self._shot: int | None = None
         # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
         self._empty: Array | None = None
@@ -53,13 +58,24 @@ class Renderer:
     def _draw_objects(self, split: Split, objects: Objects) -> None:
         full = split.frame.planes[0].shape[:2]
         split.boxes, split.coverage = objects.boxes, objects.coverage
-        if self._cut_out or "mask" in self._layers:
+        if self._cut_out or self._layers & {"mask", "objects"}:
             if objects.boxes:
                 split.mask = objects.mask()
             else:
                 split.mask = self._empty = (
                     np.zeros(full, np.uint8) if self._empty is None else self._empty
                 )
+        if self._identities is not None:
+            self._identify(split, objects, self._identities)
+
+    def _identify(self, split: Split, objects: Objects, identities: Identities) -> None:
+        shot = objects.analysed.shot
+        if None not in (shot, self._shot) and shot != self._shot:
+            identities.forget()
+        self._shot, tracked = shot, TrackedFrame(objects, identities)
+        split.identities = tracked.boxes
+        if "objects" in self._layers and split.mask is not None and tracked.boxes:
+            split.objects = partial(tracked.measure, split.mask)
 
     def _draw_pictures(self, split: Split, background: Background) -> None:
         frame, wanted, unrounded = split.frame, self._layers, self._unrounded

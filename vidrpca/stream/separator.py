@@ -64,7 +64,8 @@ class Separator:
     def _exact(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         """The solver gives the pictures, but for objects on black, which need the mask."""
         cut_out = {"foreground"} if self._settings.foreground == "objects" else set()
-        rendered = [layer for layer in self._layers if layer in {"mask", "boxes", *cut_out}]
+        found = {"mask", "boxes", "identities", "objects", *cut_out}
+        rendered = [layer for layer in self._layers if layer in found]
         solved = [layer for layer in self._layers if layer not in rendered]
         splits = exact_splits(source, self._settings, log, solved, self._unrounded)
         if not rendered:

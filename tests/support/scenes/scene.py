@@ -12,7 +12,7 @@ from tests.support.scenes.actors import Actor, Car, Walker
 from tests.support.scenes.canvas import VIEW_HEIGHT, VIEW_WIDTH, affine, warp
 from tests.support.scenes.effects import Effect
 from tests.support.scenes.encode import write_video
-from tests.support.scenes.sprites import place
+from tests.support.scenes.sprites import Placed, place
 from tests.support.scenes.street import street
 from vidrpca.core.frames import Array
 from vidrpca.core.settings import ABSORB_SECONDS
@@ -70,24 +70,29 @@ class Scene:
     def __getitem__(self, index: int) -> Shot:
         index = range(len(self))[index]
         time = index / self.fps
-        view, background = self._empty_street(time)
+        background = self._empty_street(time)
         picture = background.copy()
         mask, parked = np.zeros((2, *picture.shape[:2]), np.uint8)
-        for actor in self._on_stage(time):
-            if placed := place(actor, time, view, self.size):
-                placed.paint(picture, self.shadow)
-                stood = time - actor.time
-                if actor.stay > self.absorb and 0 <= stood <= actor.stay:
-                    placed.mark(parked)
-                if self.absorb < stood <= actor.stay:
-                    placed.paint(background, self.shadow)
-                else:
-                    placed.mark(mask)
+        for actor, placed in self.placed(time):
+            placed.paint(picture, self.shadow)
+            stood = time - actor.time
+            if actor.stay > self.absorb and 0 <= stood <= actor.stay:
+                placed.mark(parked)
+            if self.absorb < stood <= actor.stay:
+                placed.paint(background, self.shadow)
+            else:
+                placed.mark(mask)
         for effect in self.effects:
             picture = effect.overlay(effect.expose(picture, time), time)
             background = effect.expose(background, time)
             effect.mark(mask, time)
         return Shot(time, self._sensed(picture, index), background, mask, parked)
+
+    def placed(self, time: float) -> list[tuple[Actor, Placed]]:
+        """The actors in view, the farthest first."""
+        view = self._aim(time)[1]
+        actors = self._on_stage(time)
+        return [(a, placed) for a in actors if (placed := place(a, time, view, self.size))]
 
     def pictures(self) -> Iterator[Array]:
         return (shot.picture for shot in self)
@@ -124,17 +129,21 @@ class Scene:
         about = np.flatnonzero((enters - _OFF_STAGE < time) & (time < leaves + _OFF_STAGE))
         return sorted((self.actors[i] for i in about), key=lambda actor: actor.ground)
 
-    def _empty_street(self, time: float) -> tuple[Array, Array]:
-        """The matrix from the street's units to pixels, and what the camera sees of the street."""
+    def _aim(self, time: float) -> tuple[int, Array]:
+        """Which street is in view, and the matrix from its units to pixels."""
         seed, aim = self.seed, affine(x=-VIEW_WIDTH / 2, y=-VIEW_HEIGHT / 2)
         for effect in self.effects:
             seed, aim = effect.street(seed, time), effect.aim(aim, time)
         width, height = self.size
         view = affine(width / VIEW_WIDTH, height / VIEW_HEIGHT, width / 2, height / 2) @ aim
+        return seed, view
+
+    def _empty_street(self, time: float) -> Array:
+        seed, view = self._aim(time)
         picture, foliage = _framed(seed, self.size, tuple(view.flat))
         for effect in self.effects:
             picture = effect.scenery(picture, foliage, time)
-        return view, picture.copy()
+        return picture.copy()
 
     def _sensed(self, picture: Array, index: int) -> Array:
         start = np.random.default_rng([self.seed, index]).integers(_NOISE_PATTERNS)

@@ -25,11 +25,17 @@ TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def open_source(
-    source: Input, *, threads: int = 2, stop: threading.Event | None = None, **options: Any
+    source: Input,
+    *,
+    threads: int = 2,
+    stop: threading.Event | None = None,
+    tapped: bool = False,
+    **options: Any,
 ) -> Source:
     """Open a file, a folder, an address, a camera device, "-" or an iterable of arrays.
 
     `options` are the fields of `ReadOptions`. Setting `stop` ends a live source, even a silent one.
+    A video that is `tapped` hands on its packets, which must then be taken.
     """
     chosen, threads = ReadOptions(**options), min(threads, MOST_THREADS)
     if not isinstance(source, str | os.PathLike):
@@ -43,11 +49,11 @@ def open_source(
         from vidrpca.media.read.live.live_source import LiveSource
 
         _has_no_choice("a live source", chosen, "channel")
-        return LiveSource(os.fspath(source), chosen, stop or threading.Event())
+        return LiveSource(os.fspath(source), chosen, stop or threading.Event(), tapped)
     if not os.fspath(source):
         raise VidrpcaError("the input's name is empty")
     try:
-        return _open_path(Path(source), chosen, threads)
+        return _open_path(Path(source), chosen, threads, tapped)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and (advice := _pattern_advice(Path(source))):
             raise VidrpcaError(f"{source}: {advice}") from error
@@ -65,7 +71,7 @@ def is_live(source: str | os.PathLike[str]) -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
 
 
-def _open_path(path: Path, options: ReadOptions, threads: int) -> Source:
+def _open_path(path: Path, options: ReadOptions, threads: int, tapped: bool) -> Source:
     if path.is_dir():
         from vidrpca.media.read.stills.folder import ImageFolder
 
@@ -84,7 +90,7 @@ def _open_path(path: Path, options: ReadOptions, threads: int) -> Source:
     from vidrpca.media.read.video.video_file import VideoFile
 
     _has_no_choice(str(path), options, "channel")
-    return VideoFile(path, options, threads)
+    return VideoFile(path, options, threads, tapped)
 
 
 def _has_no_choice(name: str, options: ReadOptions, *names: str) -> None:

@@ -3,16 +3,20 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
+from vidrpca.core.clocks import given_time, is_pattern, time_by_pattern
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Frame
 from vidrpca.core.options import ReadOptions
 from vidrpca.core.runlog import ReadLog
 from vidrpca.media.formats import Calibration, PictureFormat
+from vidrpca.media.packets import TimedPacket
 
 VIDEO_NAME = re.compile(
     r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|ps|vob|flv|wmv|asf|3gp|ogv|mxf|dv|y4m"
@@ -48,6 +52,11 @@ class Source(ABC):
         """For messages; never holds a password."""
         self.options = options
         self.log = ReadLog()
+        self.packets: deque[TimedPacket] = deque()
+        """Those of a video that was opened as `tapped`, as they are read."""
+        self._clock_start = given_time(options.clock)
+        self.clock_source = "option" if self._clock_start else None
+        """A key of `CLOCK_SOURCES`."""
 
     @property
     def fps(self) -> float:
@@ -60,6 +69,10 @@ class Source(ABC):
     @abstractmethod
     def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         """See `FrameSource`. It may be called while another thread iterates."""
+
+    def replay(self, start: float) -> Generator[Frame, None, None]:
+        """The frames from a time on, once more. Only files and folders can."""
+        raise NotImplementedError
 
     @abstractmethod
     def close(self) -> None:
@@ -82,6 +95,20 @@ class Source(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _adopt_clock(self, source: str, start: datetime | None) -> None:
+        """The first that is known counts."""
+        if start and not self.clock_source:
+            self.clock_source, self._clock_start = source, start
+
+    def _adopt_pattern(self, path: Path) -> None:
+        if is_pattern(pattern := self.options.clock):
+            self._adopt_clock("name", time_by_pattern(path, str(pattern)))
+            if not self.clock_source:
+                self.log.note(f"its name has no time in the form {pattern}")
+
+    def _clock_at(self, time: float) -> datetime | None:
+        return self._clock_start and self._clock_start + timedelta(seconds=time)
 
     def _frames_before(self, seconds: float) -> int:
         """How many frames of a constant rate come before a time."""

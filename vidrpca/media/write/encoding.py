@@ -67,8 +67,9 @@ class VideoWriter:
         options = {"fflags": "+bitexact"}  # no random identifiers: the same run, the same bytes
         if track.streaming:
             options |= STREAMING_OPTIONS.get(muxer, {}) | {"flush_packets": "1"}
-        self._container = av.open(file, "w", format=muxer, container_options=options)
-        self._stream = cast(av.VideoStream, self._container.add_stream(codec, track.rate))
+        self.container = av.open(file, "w", format=muxer, container_options=options)
+        """Other streams may join it before the first picture."""
+        self._stream = cast(av.VideoStream, self.container.add_stream(codec, track.rate))
         self._stream.time_base = self._configured(self._stream.codec_context).time_base
         self._repeater = Repeater() if codec == "ffv1" else None
         if codec == "libx264" and track.quality.is_tuned and track.threads == 1:
@@ -85,10 +86,11 @@ class VideoWriter:
         self._key_ticks = int(KEY_FRAME_SECONDS / self._time_base)
         self._durations: dict[int, int] = {}
 
-    def write(self, planes: Planes, frame: Frame) -> None:
+    def write(self, planes: Planes, frame: Frame, *, key: bool = False) -> None:
         picture, before = self._picture(planes), self._shown
         tick, duration = self._ticks(frame)
         self._shown, self._durations[tick] = picture, duration
+        self._last_key = None if key else self._last_key
         is_key = self._key_is_due(tick, duration)
         if picture is before and not is_key and self._repeater:
             self._mux([self._stamped(self._repeater.repeat(), tick)])
@@ -98,7 +100,7 @@ class VideoWriter:
 
     def close(self) -> None:
         self._mux(self._stream.encode(None))
-        self._container.close()
+        self.container.close()
 
     def _encode(self, picture: av.VideoFrame, tick: int, is_key: bool) -> bool:
         """False if nothing was stored, because the repeater cannot use the encoder's answer."""
@@ -154,7 +156,7 @@ class VideoWriter:
     def _mux(self, packets: Iterable[av.Packet]) -> None:
         for packet in packets:
             packet.duration = self._durations.pop(packet.pts or 0, 0)  # encoders do not pass it on
-            self._container.mux(packet)
+            self.container.mux(packet)
 
     @cached_property
     def _no_chroma(self) -> Array:

@@ -31,10 +31,7 @@ if TYPE_CHECKING:
 
 QUICK_START = {"analyzeduration": "1000000"}
 PROTOCOLS = {"protocol_whitelist": "httpproxy,tcp,tls,udp,rtp,rtmp,rtmps"}
-RTSP_OPTIONS = {
-    "rtsp_flags": "prefer_tcp",  # UDP loses packets in the bursts that key frames make
-    "allowed_media_types": "video",
-}
+RTSP_OPTIONS = {"rtsp_flags": "prefer_tcp"}  # UDP loses packets in the bursts that key frames make
 TLS_PORTS = {"rtsps": 322, "rtmps": 443}
 PLAYLIST_MARK = b"#EXTM3U"
 ESCAPES = "write % @ / ? # in a password as %25 %40 %2F %3F %23"
@@ -90,7 +87,10 @@ def describe(address: str) -> str:
 class Connector:
     """Connects to one source, as often as it is asked to."""
 
-    def __init__(self, address: str, options: ReadOptions, closed: threading.Event) -> None:
+    def __init__(
+        self, address: str, options: ReadOptions, closed: threading.Event, *, sound: bool = False
+    ) -> None:
+        self._media = {"allowed_media_types": "video+audio" if sound else "video"}
         self._address, self._options, self._closed = address, options, closed
         self._name = describe(address)
         self._client: Client | None = None
@@ -133,7 +133,7 @@ class Connector:
                 raise VidrpcaError(f"{self._name}: {error}") from None
         options = PROTOCOLS | QUICK_START
         if scheme.startswith("rtsp"):  # either may redirect to the other
-            options |= RTSP_OPTIONS | self._tls_options()
+            options |= RTSP_OPTIONS | self._media | self._tls_options()
         elif scheme in TLS_PORTS:
             options |= self._tls_options()
         container = open_container(

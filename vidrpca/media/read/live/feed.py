@@ -50,9 +50,11 @@ class Feed:
     Packets wait here still compressed, so a backlog costs little memory.
     """
 
-    def __init__(self, address: str, options: ReadOptions, stop: threading.Event) -> None:
-        self._stop, self._closed = stop, threading.Event()
-        self._connector = Connector(address, options, self._closed)
+    def __init__(
+        self, address: str, options: ReadOptions, stop: threading.Event, *, sound: bool = False
+    ) -> None:
+        self._stop, self._closed, self._sound = stop, threading.Event(), sound
+        self._connector = Connector(address, options, self._closed, sound=sound)
         self._queue: queue.SimpleQueue[Item | BaseException | None] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0
         self.dropped = 0
@@ -126,7 +128,8 @@ class Feed:
             if connection.patient:
                 pace.began += self._wait_for_room(room)
             elif packet is None or not is_video:
-                continue
+                if packet is None or needs_key or not self._sound or self._is_full(room):
+                    continue
             else:
                 needs_key = self._is_full(room) or (needs_key and not packet.is_keyframe)
                 if needs_key:

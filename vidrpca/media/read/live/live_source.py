@@ -1,8 +1,10 @@
 """Reads a source that has no future to show: a camera, an address or a pipe."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import chain
 
 import av
@@ -13,12 +15,16 @@ from vidrpca.core.options import ReadOptions
 from vidrpca.media.read.live.connections import Connection, describe
 from vidrpca.media.read.live.feed import AHEAD_SECONDS, Arrival, Feed, Hangup, Outage
 from vidrpca.media.read.video.conform import pixel_aspect
+from vidrpca.media.read.video.containers import as_fraction
 from vidrpca.media.read.video.decoding import MPEG_TIME_BASE, Timing, VideoSource, decode
+from vidrpca.media.read.video.tap import Tap
 
 MAX_LAG = 0.4
 """Seconds that a packet may wait before its frame counts as late."""
 CATCH_UP_SECONDS = 3.0
 """Seconds of unbroken lateness after which late frames are dropped. A short stall is caught up."""
+CLOCK_DRIFT = 2.0
+"""Seconds by which a camera's timestamps may fall behind the system's clock."""
 SELF_SIZED = ("h264", "hevc", "mjpeg")
 """Codecs whose packets state the picture's size, so that a decoder can follow a change."""
 MISSED_SEGMENTS = "some of the stream's segments were gone or refused; the times show the gaps"
@@ -46,9 +52,14 @@ class LiveSource(VideoSource):
 
     live = True
 
-    def __init__(self, address: str, options: ReadOptions, stop: threading.Event) -> None:
+    def __init__(
+        self, address: str, options: ReadOptions, stop: threading.Event, tapped: bool = False
+    ) -> None:
         super().__init__(describe(address), options)
-        self._feed = Feed(address, options, stop)
+        self._tap = Tap(self.packets, options.start) if tapped else None
+        self._feed = Feed(address, options, stop, sound=tapped)
+        self._epoch = -math.inf
+        """The system's time at a camera's time 0."""
         self._arrived = self._opened = time.monotonic()
         self._arrived_at = time.time()
         self._clocked = self._hung_up = False
@@ -78,6 +89,8 @@ class LiveSource(VideoSource):
         if not (self._timed or self.options.fps) and _is_filming(connection):
             self._timed = self._clocked = True  # a camera without timestamps: time of arrival
             self._count_time_in(MPEG_TIME_BASE)
+        if not self.clock_source and _is_filming(connection) and not connection.patient:
+            self.clock_source = "system"
         needs_seeking = _needs_seeking(connection)
         aspect = pixel_aspect(connection.stream)
         pictures = self._pictures(connection)
@@ -108,6 +121,14 @@ class LiveSource(VideoSource):
                 return
             connection = following
 
+    def _when(self, picture: av.VideoFrame, time: float) -> tuple[datetime | None, float | None]:
+        if self.clock_source != "system":
+            return super()._when(picture, time)
+        # The frame that was delayed least tells best, until the two clocks drift apart.
+        if not 0 <= self._arrived_at - time - self._epoch <= CLOCK_DRIFT:
+            self._epoch = self._arrived_at - time
+        return datetime.fromtimestamp(self._epoch + time, UTC).astimezone(), None
+
     def _following(self, last: Connection) -> Connection | None:
         while isinstance(item := self._feed.next(), Outage):
             self.connected = False
@@ -131,6 +152,11 @@ class LiveSource(VideoSource):
         """One decoder thread, as each further one would hold a frame back."""
         decoder = self._decoder_for(connection.stream)
         arrivals = self._packets()
+        if self._tap:
+            tick = MPEG_TIME_BASE if self._clocked else as_fraction(connection.stream.time_base)
+            arrivals = self._tap.watch(
+                arrivals, connection.container, connection.stream, tick if self._timed else None
+            )
         if connection.kind == "camera":
             video = connection.stream.index
             packets: Iterator[av.Packet] = (p for p in arrivals if p and p.stream_index == video)

@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain, islice, takewhile
 from typing import Any, Literal
 
@@ -91,7 +92,11 @@ class ArraySource(Source):
             array = cv2.resize(array, (self.format.width, self.format.height), interpolation=method)
         length = float(self.time_base)
         stamp = ((index - self._first_index) * length, length)
-        return Frame((array,), self.format.layout, index, float(index * self.time_base), stamp)
+        time = float(index * self.time_base)
+        return Frame((array,), self.format.layout, index, time, stamp, self._clock_of(index, time))
+
+    def _clock_of(self, index: int, time: float) -> datetime | None:
+        return self._clock_at(time)
 
 
 class IndexedSource(ArraySource):
@@ -127,6 +132,10 @@ class IndexedSource(ArraySource):
         end = self._frames_before(min(start + seconds, self._count / self.fps))
         chosen = [first + step for step in spread(end - first, count)]
         return [frame for frame in self._read_all(chosen) if frame]
+
+    def replay(self, start: float) -> Generator[Frame, None, None]:
+        first = max(self._frames_before(start), self._indices.start)
+        yield from filter(None, map(self._read, range(first, self._indices.stop)))
 
     def close(self) -> None:
         pass

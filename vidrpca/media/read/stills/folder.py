@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
+from vidrpca.core.clocks import is_pattern, time_by_pattern
 from vidrpca.core.errors import VidrpcaError, check_memory
 from vidrpca.core.frames import Array
 from vidrpca.core.options import ReadOptions
@@ -54,6 +56,7 @@ class Header(NamedTuple):
     colour: bool
     has_more: bool
     """Whether further pages or frames follow the first."""
+    taken: datetime | None = None
 
 
 def read_header(path: Path) -> Header | None:
@@ -62,18 +65,33 @@ def read_header(path: Path) -> Header | None:
         with Image.open(path) as image:
             width, height = image.size
             # Pillow turns a TIFF's size itself, and would decode a whole PNG to look for a tag.
-            tags = image.getexif() if "exif" in image.info else {}
+            tags = image.getexif() if "exif" in image.info else Image.Exif()
             if tags.get(ExifTags.Base.Orientation) in QUARTER_TURNS:
                 width, height = height, width
             colour = image.mode == "P" or Image.getmodebase(image.mode) != "L"
             # The further pictures of a camera's JPEG are previews and depth maps.
             has_more = image.format != "MPO" and getattr(image, "is_animated", False)
+            taken = _time_taken(tags)
     except Image.DecompressionBombError as error:
         raise VidrpcaError(f"{path}: the picture is too large: the limit is 8K") from error
     except (OSError, SyntaxError, ValueError):
         return None
     check_size(str(path), width, height)
-    return Header((width, height), colour, has_more)
+    return Header((width, height), colour, has_more, taken)
+
+
+def _time_taken(tags: Image.Exif) -> datetime | None:
+    """The plain `DateTime` is not used: an editor sets it when it saves."""
+    exif, names = tags.get_ifd(ExifTags.IFD.Exif), ExifTags.Base
+    time, fraction, zone = (
+        str(exif.get(tag, "")).strip(" \0")
+        for tag in (names.DateTimeOriginal, names.SubsecTimeOriginal, names.OffsetTimeOriginal)
+    )
+    time = time.replace(":", "-", 2) + f".{fraction}" * fraction.isdigit()
+    try:
+        return datetime.fromisoformat(time + zone * zone.startswith(("+", "-")))
+    except ValueError:
+        return None
 
 
 class ImageFolder(IndexedSource):
@@ -97,9 +115,11 @@ class ImageFolder(IndexedSource):
         if not self._stacks:
             check_choice(self.name, "stream", options.stream, 1)
             check_choice(self.name, "channel", options.channel, 1)
-        self._colour = False
+        self._colour, self._taken = False, dict[Path, datetime | None]()
         wanted = self._entries[self._first_index : self._end_index]
         width, height = self._common_size(list(dict.fromkeys(path for path, _ in wanted)))
+        if not self.clock_source and any(self._taken.values()):
+            self.clock_source = "name" if is_pattern(options.clock) else "exif"
         self._begin(len(self._entries), threads if width * height >= PARALLEL_PIXELS else 1)
 
     def close(self) -> None:
@@ -152,6 +172,9 @@ class ImageFolder(IndexedSource):
             if header.has_more and path.suffix.lower() not in TIFF_SUFFIXES:
                 raise VidrpcaError(f"{path}: it is an animation; move it away, or name it alone")
             self._colour |= header.colour
+            self._taken[path] = header.taken
+            if is_pattern(pattern := self.options.clock):
+                self._taken[path] = time_by_pattern(path, str(pattern))
             first = first or (path, header.size)
             if header.size != first[1]:
                 raise VidrpcaError(
@@ -160,6 +183,12 @@ class ImageFolder(IndexedSource):
                     )
                 )
         return first[1] if first else (0, 0)
+
+    def image_of(self, index: int) -> Path:
+        return self._entries[index][0]
+
+    def _clock_of(self, index: int, time: float) -> datetime | None:
+        return self._clock_at(time) or self._taken.get(self.image_of(index))
 
     def _label(self, index: int) -> str:
         path, number = self._entries[index]

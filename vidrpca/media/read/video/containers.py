@@ -1,6 +1,8 @@
 """Opens video containers safely, and says why one cannot be opened."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +27,7 @@ GUESSED_FORMATS = {"cdg"}
 PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"v=0", b"<?xml", b"<MPD", b"[playlist]")
 MP4_BOXES = (b"ftyp", b"mdat", b"moov", b"wide", b"free")
 MATROSKA_MARK = b"\x1a\x45\xdf\xa3"
+FIRST_YEAR = 1990
 READ_SIZE = 1 << 18
 GIVE_UP_AFTER = 1000
 """Demuxer errors in a row."""
@@ -137,6 +140,20 @@ def is_finished(container: InputContainer, stream: av.VideoStream) -> bool:
 def stated_seconds(container: InputContainer) -> float:
     """0 if there is no duration."""
     return (container.duration or 0) / av.time_base
+
+
+def creation_time(container: InputContainer) -> datetime | None:
+    """Apple's tag has the zone. A device whose clock was never set counts from 1904 or 1970."""
+    for tag in "com.apple.quicktime.creationdate", "creation_time":
+        with suppress(KeyError, ValueError):
+            if (time := datetime.fromisoformat(container.metadata[tag])).year >= FIRST_YEAR:
+                return time
+    return None
+
+
+def dav_time(picture: av.VideoFrame) -> datetime | None:
+    """FFmpeg makes a DAV's timestamps of its dates, which are local, as if they were UTC."""
+    return datetime(1970, 1, 1) + timedelta(seconds=picture.time) if picture.time else None
 
 
 def counts_frames(container: InputContainer) -> bool:

@@ -49,9 +49,12 @@ class Cursor:
             self._file.close()
             raise
 
-    def keep_time(self, timeline: Timeline, timed: bool) -> None:
+    def keep_time(
+        self, timeline: Timeline, timed: bool, known: list[SeekPoint] | None = None
+    ) -> None:
         """Set how packets get their times. Needed before `seek_point` and `timed_packets`."""
-        self._seek_points, self._timed = [SeekPoint(0.0, 0, timeline)], timed
+        self._seek_points, self._timed = [] if known is None else known, timed
+        self._seek_points[:1] = [SeekPoint(0.0, 0, timeline)]
 
     def seek_point(self, time: float) -> SeekPoint:
         """A key frame shortly before a time, or the start of the file."""

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from vidrpca.media.read.video.containers import (
 )
 from vidrpca.media.read.video.damage import DamageMeter
 from vidrpca.media.read.video.deinterlace import deinterlaced
+from vidrpca.media.read.video.tap import Tap
 from vidrpca.media.read.video.timeline import Timeline, agree
 
 FINEST_TIME_BASE = Fraction(1, 120_000)
@@ -40,6 +42,8 @@ class Timing(NamedTuple):
     number: int
     time: float
     length: float
+    clock: datetime | None
+    position: float | None
 
 
 def decode(
@@ -83,6 +87,7 @@ def _label(stream: av.VideoStream) -> str:
 class VideoSource(Source):
     """A source whose frames come from a decoder."""
 
+    _tap: Tap | None = None
     _ended = False
     """Whether the input's last picture was wanted."""
 
@@ -141,7 +146,13 @@ class VideoSource(Source):
         length = stated if credible else timeline.seconds(timeline.step)
         self._last_stated = time, stated
         self._meter.delivered(picture, time, length)
-        return Timing(number, time, length)
+        if self._tap:
+            self._tap.place(timeline)
+        return Timing(number, time, length, *self._when(picture, time))
+
+    def _when(self, picture: av.VideoFrame, time: float) -> tuple[datetime | None, float | None]:
+        """A frame's `clock` and `position`."""
+        return self._clock_at(time), None
 
     def _frames(
         self, pictures: Iterable[tuple[Timing, av.VideoFrame]], first_stamp: float
@@ -149,7 +160,9 @@ class VideoSource(Source):
         """The pictures in the chosen range as frames, whose stamps count from `first_stamp`."""
         scaler, first_time = VideoReformatter(), None
         try:
-            for (number, time, length), picture in deinterlaced(self._noted(pictures)):
+            for (number, time, length, clock, position), picture in deinterlaced(
+                self._noted(pictures)
+            ):
                 if time < self.options.start:
                     continue
                 if time >= self.options.until:
@@ -158,7 +171,7 @@ class VideoSource(Source):
                     first_time = time
                 stamp = (time - first_time + first_stamp, length)
                 planes = self._conformer.planes(picture, scaler)
-                yield Frame(planes, self.format.layout, number, time, stamp)
+                yield Frame(planes, self.format.layout, number, time, stamp, clock, position)
         except av.FFmpegError as error:
             message = f"{self.name}: its pictures cannot be converted: {error.strerror}"
             raise VidrpcaError(message) from error

@@ -1,13 +1,16 @@
 """Reads a video file, in the decoder's own planes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
+from vidrpca.core.clocks import time_in_name
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Frame
 from vidrpca.core.options import ReadOptions
@@ -16,15 +19,18 @@ from vidrpca.media.read.growth import GrowthWatch
 from vidrpca.media.read.source import EXPORT
 from vidrpca.media.read.video.conform import pixel_aspect
 from vidrpca.media.read.video.containers import (
+    creation_time,
+    dav_time,
     has_loose_clock,
     is_encrypted,
     is_finished,
     stated_seconds,
     why_undecodable,
 )
-from vidrpca.media.read.video.cursor import Cursor
+from vidrpca.media.read.video.cursor import Cursor, SeekPoint
 from vidrpca.media.read.video.decoding import VideoSource, decode
 from vidrpca.media.read.video.sampling import sample_ahead
+from vidrpca.media.read.video.tap import Tap
 
 PROBED_PACKETS = 64
 """The first packets, of all streams, whose timestamps check the stated frame rate."""
@@ -33,8 +39,14 @@ PROBED_PACKETS = 64
 class VideoFile(VideoSource):
     """Any file that FFmpeg can decode. The first frame is decoded on opening."""
 
-    def __init__(self, path: Path, options: ReadOptions, threads: int) -> None:
+    def __init__(
+        self, path: Path, options: ReadOptions, threads: int, tapped: bool = False,
+        seek_points: list[SeekPoint] | None = None,
+    ) -> None:  # fmt: skip
+        """`seek_points` are those that other readers of the file have found; it adds its own."""
         super().__init__(str(path), options)
+        self._tap = Tap(self.packets, options.start) if tapped else None
+        self._seek_points, self._replayed = seek_points, list[SeekPoint]()
         self.files, self._threads = [path], threads
         self._watch = GrowthWatch(path)
         self._cursor = Cursor(path, options.stream)
@@ -53,6 +65,11 @@ class VideoFile(VideoSource):
         ]
         self._sampler.rewind()  # frees the second decoder and its pictures
         return sorted(frames, key=lambda frame: frame.time)
+
+    def replay(self, start: float) -> Generator[Frame, None, None]:
+        options = replace(self.options, start=max(start, 0))
+        with VideoFile(self.files[0], options, self._threads, seek_points=self._replayed) as again:
+            yield from again
 
     def close(self) -> None:
         self._stream = iter(())
@@ -77,7 +94,8 @@ class VideoFile(VideoSource):
             raise VidrpcaError(f"{self.name}: {cause}")
         self._adopt_format(pixel_aspect(cursor.stream), first)
         self._origin = self._timestamp(first)
-        cursor.keep_time(self._fresh_timeline(self._origin), self._timed)
+        self._first_position = first.time
+        cursor.keep_time(self._fresh_timeline(self._origin), self._timed, self._seek_points)
         pictures, first_number = chain([first], pictures), 0
         if self.options.start:
             self.log = ReadLog()  # what comes before the chosen start is no loss
@@ -88,6 +106,7 @@ class VideoFile(VideoSource):
                 mark.number,
             )
             self._timeline = replace(mark.timeline)
+        self._find_clock(cursor.container, first)
         timings = (
             (self._timing(picture, number, self._timestamp(picture)), picture)
             for number, picture in enumerate(pictures, first_number)
@@ -103,9 +122,24 @@ class VideoFile(VideoSource):
         self, everything: Iterable[av.Packet | None], from_start: bool
     ) -> Iterator[av.VideoFrame]:
         cursor = self._cursor
+        if self._tap:
+            tick = self._timeline.time_base if self._timed else None
+            everything = self._tap.watch(everything, cursor.container, cursor.stream, tick)
         packets = self._meter.watch(everything, cursor.container, cursor.stream, from_start)
         decoder = cursor.stream.codec_context
         return decode(decoder, packets, self._threads, self._meter.decoder_failed)
+
+    def _find_clock(self, container: InputContainer, first: av.VideoFrame) -> None:
+        self._adopt_pattern(self.files[0])
+        if container.format.name == "dhav":
+            self._adopt_clock("dav", dav_time(first))
+        self._adopt_clock("name", time_in_name(self.files[0].name))
+        self._adopt_clock("container", creation_time(container))
+
+    def _when(self, picture: av.VideoFrame, time: float) -> tuple[datetime | None, float | None]:
+        clock = dav_time(picture) if self.clock_source == "dav" else self._clock_at(time)
+        now, first = picture.time, self._first_position
+        return clock, None if now is None or first is None else now - first
 
     def _is_growing(self) -> bool:
         watch = self._watch
