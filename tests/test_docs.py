@@ -71,7 +71,12 @@ def test_a_command_on_files_runs(command, cli, tmp_path, awkward_inputs):
     else:
         outputs = job_from(build_parser().parse_args(words)).outputs.named()
         for kind, name in outputs.items():
-            expected = 1 if kind == "events" else 48 if words[0].endswith(".tif") else 250
+            if kind == "tracks":
+                assert frames_in(tmp_path / name) > 250
+                continue
+            expected = (
+                1 if kind in ("events", "clips") else 48 if words[0].endswith(".tif") else 250
+            )
             assert frames_in(tmp_path / name) == expected, name
 
 
@@ -82,6 +87,7 @@ def frames_in(path):
     if path.suffix == ".csv":
         return len(path.read_text().splitlines()) - 1
     if path.suffix == ".json":
-        return json.loads(path.read_text())["frames"]
+        stored = json.loads(path.read_text())
+        return stored.get("frames") or len(stored["events"])
     readers = {".npy": np.load, ".tif": tifffile.imread}
     return len(readers.get(path.suffix, lambda video: play(video, "gray").times)(path))

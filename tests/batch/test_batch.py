@@ -101,7 +101,7 @@ def test_only_what_is_missing_or_changed_is_redone(desk):
     os.truncate(out / "c.mp4/background.mp4", 100)
     (out / "d.mp4/record.json").write_text("{")
     record = json.loads((out / "e.mp4/record.json").read_text())
-    (out / "e.mp4/record.json").write_text(json.dumps(record | {"format_version": 3}))
+    (out / "e.mp4/record.json").write_text(json.dumps(record | {"format_version": 99}))
     desk.add("g.mp4")
     assert redone(desk) == [f"{name}.mp4" for name in "abcdeg"]
     assert desk.rows()["a.mp4"]["events"] == "0"

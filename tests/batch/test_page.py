@@ -1,63 +1,102 @@
 """The summary in a real browser, opened from the disk, and in a spreadsheet's eyes."""
 
+import io
 import os
-import shutil
+import threading
+import tomllib
+from datetime import datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
+from tests.support.browsing import chromium, find, until
+from tests.support.recordings import IGNORE_NUMBERS, number_of, record
 from vidrpca.batch.plan import Clip, Outcome, Result
 from vidrpca.batch.summary import write_summary
 
 MARKUP = "<!--<script><img src=x onerror=document.title='ran'> & #1? 100%.mp4"
 FORMULA = '=SUM(1,2) "é".mp4'
 NOT_UTF8 = os.fsdecode(b"caf\xe9.mp4")
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1280,800"
-)
+RECORDINGS = {
+    "h264.mp4": {},
+    "late.mp4": {"late": 30},
+    "late.mkv": {"late": 30, "sound": None},
+    "hevc.mp4": {"codec": "libx265"},
+    "mpeg4.mp4": {"codec": "mpeg4", "b": "500k"},
+    "mjpeg.avi": {"codec": "mjpeg", "sound": "pcm_s16le"},
+    "gone.mp4": {},
+}
+LEAD_IN_FRAME = 140
+"""A second before the second visit."""
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    webdriver = pytest.importorskip("selenium.webdriver")
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-    for flag in [*FLAGS.split(), *as_root, f"--user-data-dir={tmp_path_factory.mktemp('user')}"]:
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+    with chromium(tmp_path_factory.mktemp("user")) as browser:
         yield browser
 
 
 @pytest.fixture(scope="module")
 def done(shared_desk):
+    desk = shared_desk
     for name, kind in {MARKUP: "late", FORMULA: "idle", "z.mp4": "busy", NOT_UTF8: "idle"}.items():
-        shared_desk.add(name, kind)
-    shared_desk.add("@bad.mp4").write_text("no video")
-    shared_desk.run("in", "--out", "out", "--start", "1", status=1)
-    shared_desk.run("in", "--out", "events", "--events-only", status=1)
-    return shared_desk
-
-
-def find(browser, selector):
-    return browser.find_elements("css selector", selector)
-
-
-def names(browser):
-    return browser.execute_script(
-        "return [...document.querySelectorAll('.name')].map(n => n.textContent.toWellFormed())"
+        desk.add(name, kind)
+    desk.add("@bad.mp4").write_text("no video")
+    desk.run("in", "--out", "out", status=1)
+    (desk.folder / "formats").mkdir()
+    for name, options in RECORDINGS.items():
+        record(desk.folder / "formats" / name, **options)
+    desk.run(
+        "formats", "--out", "clips", "--write", "clips,annotated", "--start", 1, *IGNORE_NUMBERS
     )
+    desk.run("formats", "--out", "events", "--events-only", *IGNORE_NUMBERS)
+    for out, kind in ("slow", "--events-only"), ("slow-clips", "--write=clips"):
+        desk.run("formats/h264.mp4", "--out", out, kind, "--fps", 5, *IGNORE_NUMBERS)
+    (desk.folder / "formats/gone.mp4").unlink()
+    return desk
 
 
-def until(browser, expression):
-    from selenium.webdriver.support.wait import WebDriverWait
+@pytest.fixture(scope="module")
+def without_ranges(done):
+    handler = partial(SimpleHTTPRequestHandler, directory=done.folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
-    wait = WebDriverWait(browser, 60, poll_frequency=0.05)
-    return wait.until(lambda _: browser.execute_script(f"return {expression}"))
+
+def visit(browser, address):
+    """Videos stay where the page has sought them."""
+    browser.get("about:blank")
+    browser.get(address.as_uri() if isinstance(address, Path) else address)
+    browser.execute_script("HTMLMediaElement.prototype.play = async () => {}")
+
+
+def texts(browser, selector):
+    script = (
+        "return [...document.querySelectorAll(arguments[0])].map(n => n.textContent.toWellFormed())"
+    )
+    return browser.execute_script(script, selector)
+
+
+def click_second_event(browser, name):
+    find(browser, "#search")[0].send_keys(name)
+    find(browser, "article")[1].click()
+    return settled(browser)
+
+
+def settled(browser):
+    """The number of the frame that is shown, or the reason why none is."""
+    until(browser, "!unplayable.hidden || (target && !video.seeking && video.readyState > 1)")
+    if reason := find(browser, "#unplayable")[0].text:
+        return reason
+    browser.execute_async_script("setTimeout(arguments[0], 150)")
+    shot = Image.open(io.BytesIO(find(browser, "#video")[0].screenshot_as_png))
+    return number_of(np.asarray(shot.convert("RGB")))
 
 
 def test_no_cell_is_a_formula_and_paths_still_name_their_files(done):
@@ -67,59 +106,158 @@ def test_no_cell_is_a_formula_and_paths_still_name_their_files(done):
     assert rows[f"./{FORMULA}"]["status"] == rows[r"caf\udce9.mp4"]["status"] == "ok"
 
 
-def test_clips_are_sorted_by_activity_and_names_stay_text(done, browser):
-    browser.get((done.folder / "out/index.html").as_uri())
-    assert names(browser) == ["z.mp4", MARKUP, FORMULA, "caf\ufffd.mp4", "@bad.mp4"]
+def test_names_stay_text_and_failures_are_one_click_away(done, browser):
+    visit(browser, done.folder / "out/index.html")
+    assert [facts.split(" · ")[0] for facts in texts(browser, ".facts")] == [MARKUP, "z.mp4"]
+    find(browser, "article")[0].click()
+    until(browser, "target")
+    find(browser, "#show-clips")[0].click()
+    assert texts(browser, ".name") == ["z.mp4", MARKUP, FORMULA, "caf\ufffd.mp4", "@bad.mp4"]
     until(browser, "[...document.images].filter(image => image.naturalWidth).length == 4")
-    assert browser.title == "Clips by activity"
-    assert find(browser, ".facts")[-1].text.startswith("Failed: not a video")
+    find(browser, "#trouble")[0].click()
+    assert texts(browser, ".message")[0].startswith("Failed: not a video")
+    assert browser.title == "Events"
     assert browser.get_log("browser") == []
 
 
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_a_clip_plays_its_event_whatever_the_input(name, done, browser):
+    visit(browser, done.folder / "clips/index.html")
+    assert click_second_event(browser, name) == LEAD_IN_FRAME
+    assert (
+        find(browser, "#save")[0].get_attribute("href").endswith(f"00h00m15s_{Path(name).stem}.mp4")
+    )
+    box, video = (find(browser, part)[0].rect for part in ("#box", "#video"))
+    assert (box["x"] - video["x"]) / video["width"] == pytest.approx(20 / 160, abs=0.02)
+    find(browser, "#views button")[-1].click()
+    assert settled(browser) == LEAD_IN_FRAME
+
+
 @pytest.mark.parametrize(
-    ("out", "played", "skipped"), [("out", "/foreground.mp4", 1), ("events", "%25.mp4", 0)]
+    ("name", "outcome"),
+    [
+        *((name, LEAD_IN_FRAME) for name in ("h264.mp4", "late.mp4", "late.mkv")),
+        ("hevc.mp4", "cannot decode the file's H.265"),
+        ("mpeg4.mp4", "cannot decode the file's MPEG-4"),
+        ("mjpeg.avi", "is an AVI file"),
+        ("gone.mp4", "missing"),
+    ],
 )
-def test_a_click_on_an_event_plays_from_there(done, browser, scenes, out, played, skipped):
-    browser.get((done.folder / out / "index.html").as_uri())
-    find(browser, "article")[1].find_element("css selector", ".event").click()
-    until(browser, "video.played.length && video.getVideoPlaybackQuality().totalVideoFrames")
-    source, start = browser.execute_script("return [video.currentSrc, video.played.start(0)]")
-    assert source.endswith(played)
-    assert skipped + start == pytest.approx(scenes["late"].events()[0][0], abs=0.4)
-    assert browser.execute_script("return video.duration") == pytest.approx(6 - skipped, abs=0.2)
+@pytest.mark.parametrize("served", [False, True])
+def test_without_clips_it_plays_the_input_or_says_why_not(
+    name, outcome, served, done, browser, without_ranges
+):
+    visit(browser, f"{without_ranges if served else done.folder.as_uri()}/events/index.html")
+    assert str(outcome) in str(click_second_event(browser, name))
 
 
-def test_five_thousand_clips_draw_only_the_rows_in_sight(browser, tmp_path):
+@pytest.mark.parametrize(("out", "frame"), [("slow", 140), ("slow-clips", 145)])
+def test_another_frame_rate_plays_the_same_moment(out, frame, done, browser):
+    visit(browser, done.folder / out / "index.html")
+    assert click_second_event(browser, "h264") == frame
+
+
+def test_choices_survive_a_step_back_and_a_reload(done, browser):
+    def choices():
+        until(browser, "target")
+        pressed = texts(browser, "#views [aria-pressed=true], .playing .name")
+        return pressed, browser.execute_script("return [video.playbackRate, search.value]")
+
+    visit(browser, done.folder / "clips/index.html")
+    click_second_event(browser, "h264")
+    find(browser, "#views button")[1].click()
+    find(browser, "#speed")[0].send_keys("4")
+    find(browser, "#title")[0].click()
+    find(browser, "body")[0].send_keys("p")
+    assert settled(browser) == 43
+    assert choices() == (["At 0:05", "input"], [4, "h264"])
+    browser.back()
+    until(browser, "chosen.event.number == 1")
+    assert choices() == (["At 0:15", "input"], [4, "h264"])
+    browser.refresh()
+    assert choices() == (["At 0:15", "input"], [4, "h264"])
+
+
+def test_drawn_regions_are_lines_of_a_config_file(done, browser):
+    from selenium.webdriver import ActionChains
+
+    visit(browser, done.folder / "events/index.html")
+    click_second_event(browser, "h264")
+    find(browser, "#draw")[0].click()
+    until(browser, "scene.naturalWidth")
+    find(browser, "#draw-ignore")[0].click()
+    [shapes] = find(browser, "#shapes")
+    for x, y in (0, 0), (0.25, 0), (0.25, 0.25):
+        offset = round(x * shapes.rect["width"]), round(y * shapes.rect["height"])
+        ActionChains(browser).move_to_element_with_offset(shapes, *offset).click().perform()
+    lines = find(browser, "#lines")[0].get_attribute("value")
+    assert tomllib.loads(lines) == {"ignore": ["80,48 120,48 120,72"]}
+
+
+def outcome(name, events, warnings=(), first=None):
+    times = [first and (first + timedelta(seconds=start)).isoformat() for start, _ in events]
+    result = Result(
+        0, 3600, events, [0.1] * 100, False, list(warnings), {}, [{"time": t} for t in times]
+    )
+    return Outcome(Clip(name, Path("/gone.mp4"), 1, 1), result)
+
+
+def test_thousands_of_events_are_filtered_by_folder_and_time(browser, tmp_path):
+    hours = [datetime(2027, 1, 1) + timedelta(hours=n) for n in range(500)]
     outcomes = [
-        Outcome(
-            Clip(f"{number}</script>.mp4", Path("/gone.mp4"), 1, 1),
-            Result(0, 5000, [[0, number + 1]], [0.1] * 100, False, [], {}),
+        outcome(f"{camera}/{n}</script>.mp4", [[0, 9], [900, 909]], first=hour)
+        for camera in ("gate", "gate2")
+        for n, hour in enumerate(hours)
+    ]
+    write_summary(tmp_path, [*outcomes, outcome("gate/undated.mp4", [[0, 9]])])
+    visit(browser, tmp_path / "index.html")
+    find(browser, "#later")[0].click()
+    browser.execute_script("list.scrollTop = 900")
+    until(browser, "history.state.scroll == 900")
+    browser.refresh()
+    assert texts(browser, ".name")[0] == "2027-01-02 01:00:00"
+    assert browser.execute_script("return list.scrollTop") == 900
+    for id, value in {
+        "folder": "gate",
+        "from": "2027-01-03T00:10",
+        "to": "2027-01-03T01:00",
+    }.items():
+        browser.execute_script(
+            "byId(arguments[0]).value = arguments[1]; byId(arguments[0]).oninput()", id, value
         )
-        for number in range(5000)
-    ]
-    write_summary(tmp_path, outcomes)
-    browser.get((tmp_path / "index.html").as_uri())
-    assert names(browser)[0] == "4999</script>.mp4"
-    browser.execute_script("list.scrollTop = list.scrollHeight")
-    until(browser, "rows.lastChild.querySelector('.name').textContent.startsWith('0<')")
-    assert len(names(browser)) < 30
-    find(browser, "#search")[0].send_keys("4321")
-    assert names(browser) == ["4321</script>.mp4"]
+    assert texts(browser, ".name") == ["2027-01-03 00:15:00", "2027-01-03 01:00:00"]
+    assert texts(browser, "#totals")[0].endswith("1 event with no clock time left out")
 
 
-def test_a_warning_shows_on_the_page(browser, tmp_path):
-    results = [
-        Result(0, 9, [], [0], False, warnings, {}) for warnings in ([], ["the camera moves"])
-    ]
-    clips = [Clip(name, Path("/gone.mp4"), 1, 1) for name in ("a.mp4", "b.mp4")]
-    write_summary(tmp_path, list(map(Outcome, clips, results)))
-    browser.get((tmp_path / "index.html").as_uri())
-    assert find(browser, "#totals")[0].text.endswith("1 with warnings")
-    assert [facts.text.split(" · ")[-1] for facts in find(browser, ".facts.alarm")] == [
-        "the camera moves"
-    ]
-    find(browser, ".thumbnail")[1].click()
-    assert find(browser, "#warnings")[0].text == "the camera moves"
+def test_neighbours_in_a_long_clip_can_each_be_clicked(browser, tmp_path):
+    write_summary(tmp_path, [outcome("a.mp4", [[1000, 1001], [1004, 1005], [3599, 3600]])])
+    visit(browser, f"{tmp_path.as_uri()}/index.html#list=clips")
+    assert texts(browser, ".facts") == ["3 s active · 3 events · 1:00:00"]
+    for number, time in enumerate(["16:40", "16:44", "59:59"]):
+        find(browser, ".event")[number].click()
+        assert texts(browser, "#when")[0].startswith(f"At {time}")
+
+
+def test_nothing_is_cut_off_on_a_phone(done, browser, tmp_path):
+    name, warning = "NVR_" + "channel_" * 12 + "20270105031245.mp4", "the input is damaged " * 9
+    write_summary(tmp_path, [outcome(name, [[0, 9]], [warning])])
+    phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    overflowing = """return [...document.querySelectorAll('html, main, aside, .about, .about > *')]
+        .filter(part => part.scrollWidth > part.clientWidth).length"""
+    try:
+        for view in "events", "clips":
+            visit(browser, f"{tmp_path.as_uri()}/index.html#list={view}")
+            assert name in (shown := find(browser, "article")[0].text.replace("\n", " "))
+            assert warning.strip() in shown
+            assert browser.execute_script(overflowing) == 0
+        visit(browser, f"{done.folder.as_uri()}/clips/index.html#clip=h264.mp4&event=2")
+        until(browser, "target")
+        video, aside = (find(browser, part)[0].rect for part in ("#video", "aside"))
+        assert 300 < video["width"] <= 360
+        assert video["y"] + video["height"] <= aside["y"] + aside["height"] < 540
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 def test_a_clip_on_another_drive_keeps_the_page(tmp_path, monkeypatch):

@@ -36,7 +36,7 @@ def restore(desk, keys):
 def test_a_batch_of_format_1_is_carried_on(options, desk):
     restore(desk, KEYS[options])
     assert f"{len(KEYS[options])} already done" in desk.run(*COMMAND, *options.split())
-    assert list(desk.rows()["a.mp4"].values()) == ["a.mp4", "ok", "0.4", "1.0", "1", "", ""]
+    assert list(desk.rows()["a.mp4"].values()) == ["a.mp4", "ok", "0.4", "1.0", "1", *[""] * 4]
 
 
 @pytest.mark.parametrize(
@@ -48,10 +48,11 @@ def test_it_is_redone_under_other_settings(options, change, desk):
     assert "already done" not in desk.run(*COMMAND, *options.split(), *change.split(), status=1)
 
 
-def test_the_keys_of_format_2_stay_as_they_are(desk):
-    clip = desk.add("a.mp4")
+def test_a_record_of_format_2_is_carried_on_and_its_keys_stay_as_they_are(desk):
+    restore(desk, ["a23851ffbb797aafbc9545cf4b1634e4"])
+    clip, path = desk.folder / "in/a.mp4", desk.folder / "out/a.mp4/record.json"
     os.truncate(clip, 1_000_000)
     os.utime(clip, (1798761600, 1798761600))
-    desk.run(*COMMAND, "--sensitivity", 2)
-    record = json.loads((desk.folder / "out/a.mp4/record.json").read_text())
-    assert (record["format_version"], record["key"]) == (2, "a23851ffbb797aafbc9545cf4b1634e4")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    assert "1 with activity: 1 already done" in desk.run(*COMMAND, "--sensitivity", 2)
+    assert '"events":[{"start":0.0,"end":0.4}]' in (desk.folder / "out/index.html").read_text()

@@ -78,6 +78,8 @@ def test_time_comes_from_timestamps_whatever_the_header_states(name, cli, tmp_pa
     assert report["fps"] == pytest.approx(5, rel=0.03)
     assert report["duration"] == pytest.approx(9.41 if name == "a.mp4" else 9.6, abs=0.01)
     assert not report["warnings"]
+    [event] = json.loads(Path("e.json").read_text())["events"]
+    assert event["start_time"] == ("2024-06-05T00:00:04.000" if name == "a.dav" else None)
 
 
 @pytest.mark.parametrize("fps", [1, 25, 1000])

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import signal
 import socket
+import subprocess
 import time
 from base64 import b64encode
 from datetime import datetime
@@ -16,7 +18,7 @@ import numpy as np
 import pytest
 
 import vidrpca
-from tests.support import awkward
+from tests.support import awkward, recordings
 from tests.support.rtsp import MEDIAMTX, PASSWORD, Camera
 from tests.support.servers import http_server, serve_bytes, serve_files, serve_jpegs
 from tests.support.watching import ending, error, packets_so_far, play, running, wait_until
@@ -55,6 +57,33 @@ def test_rtsp_recording_outlives_a_restart_and_keeps_its_password(camera, tmp_pa
     assert np.diff(video.times).max() > 0.2
     assert error(video.pictures[-1], BACKGROUND) < 6
     assert PASSWORD not in text + "".join(lines)
+
+
+def test_a_cameras_events_have_the_clock_and_clips_with_sound_across_a_restart(tmp_path):
+    if not MEDIAMTX:
+        pytest.skip("mediamtx is not on PATH")
+    clip = recordings.record(
+        tmp_path / "a.mp4", sound=None, seconds=5, visits=[(3, 4)], bf="0", g="5"
+    )
+    outputs = ["--clips", "clips", "--events", "-", "--event-gap", 60, *recordings.IGNORE_NUMBERS]
+    with (
+        Camera(clip, tmp_path, sound=True) as camera,
+        running(camera.address, *outputs, cwd=tmp_path, stdout=subprocess.PIPE) as process,
+    ):
+        start = json.loads(process.stdout.readline())
+        assert abs(datetime.fromisoformat(start["start_time"]).timestamp() - time.time()) < 100
+        wait_until(lambda: any(map(packets_so_far, tmp_path.glob("clips/*"))))
+        camera.stop()
+        camera.start()
+        wait_until(lambda: len(list(tmp_path.glob("clips/*"))) == 2)
+        process.send_signal(signal.SIGINT)
+        assert ending(process)[0] == 0
+        assert json.loads(process.stdout.readline())["type"] == "end"
+    assert start["clock"] == "system"
+    for path in tmp_path.glob("clips/*"):
+        assert re.fullmatch(rf".*_127\.0\.0\.1-{camera.port}(-2)?\.mkv", path.name)
+        assert set(recordings.packets(path, "video")) & set(recordings.packets(clip, "video"))
+        assert recordings.packets(path, "audio")
 
 
 def test_rtsp_segments_are_named_without_the_password(camera, cli, tmp_path):

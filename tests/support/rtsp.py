@@ -15,6 +15,7 @@ import av
 
 MEDIAMTX = shutil.which("mediamtx")
 USER, PASSWORD = "viewer", "s3cret-word"
+SOUND_RATE = 8000
 OTHER_SERVERS = ("rtmp", "hls", "webrtc", "srt", "moq")
 
 
@@ -27,8 +28,8 @@ def free_port() -> int:
 class Camera:
     """Serves an H.264 clip without B-frames at its own pace, behind a password."""
 
-    def __init__(self, clip: Path, folder: Path) -> None:
-        self._clip, self.port = clip, free_port()
+    def __init__(self, clip: Path, folder: Path, *, sound: bool = False) -> None:
+        self._clip, self._sound, self.port = clip, sound, free_port()
         self.address = f"rtsp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/camera"
         self._config = folder / "mediamtx.yml"
         rights = [{"action": "publish"}, {"action": "read"}]
@@ -80,8 +81,9 @@ class Camera:
             source = clip.streams.video[0]
             stream, step = output.add_stream_from_template(source), 1 / source.average_rate
             frames = [(bytes(p), p.is_keyframe) for p in clip.demux(source) if p.size]
+        audio = self._sound and output.add_stream("pcm_alaw", SOUND_RATE, layout="mono")
         output.start_encoding()
-        began = time.monotonic()
+        began = self.began = time.monotonic()
         for number in count():
             if self._stopping.wait(max(began + number * step - time.monotonic(), 0)):
                 return
@@ -90,4 +92,9 @@ class Camera:
             packet.stream, packet.time_base, packet.is_keyframe = stream, step, is_key
             packet.pts = packet.dts = number
             output.mux(packet)
+            if audio:
+                silence = av.Packet(b"\xd5" * round(step * SOUND_RATE))
+                silence.stream, silence.time_base = audio, step
+                silence.pts = silence.dts = number
+                output.mux(silence)
             publishing.set()

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidrpca.batch import records
+from vidrpca.batch.joined_digest import check_digest, write_digest
 from vidrpca.batch.keys import keyed
 from vidrpca.batch.plan import Batch, Clip, ClipSequence, Message, Notice, Outcome, Progress
 from vidrpca.batch.search import find_clips
-from vidrpca.batch.summary import PAGE, TABLE, write_summary
+from vidrpca.batch.summary import PAGE, PHOTO_TABLE, TABLE, write_summary
+from vidrpca.core.clocks import given_time
+from vidrpca.core.errors import VidrpcaError
 from vidrpca.jobs.roi import parse_regions, region_mask
 from vidrpca.media.formats import MAX_SIDE
 
@@ -37,11 +40,16 @@ def run_batch(
     `progress` gets the clips done, with fractions, and the clips to do. `on_message` gets each new
     outcome and notice once. Both are called on any thread, but never on two at a time.
     """
-    if regions := batch.template.roi:  # a mistake in them would fail every clip in turn
-        region_mask(parse_regions(regions), MAX_SIDE, MAX_SIDE, scale=1)
-    found = find_clips(inputs, batch.out)
+    job = batch.template
+    if job.roi or job.ignore:  # a mistake in them would fail every clip in turn
+        for region in parse_regions(job.roi, job.ignore):
+            region_mask([region._replace(is_ignored=False)], MAX_SIDE, MAX_SIDE, scale=1)
+    found = find_clips(inputs, batch.out, batch.digest)
+    if len(found.clips) > 1 and given_time(job.reading.clock):
+        raise VidrpcaError("one --clock time cannot suit several clips; give a pattern with %")
+    check_digest(batch, [clip.path for clip in found.clips])
     sequences = keyed(batch, _sequences(found.clips, batch.continuous))
-    records.claim(batch, [TABLE, PAGE, *(clip.name for clip in found.clips)])
+    records.claim(batch, [TABLE, PAGE, PHOTO_TABLE, *(clip.name for clip in found.clips)])
     ledger = _Outcomes(
         batch, [clip for sequence in sequences for clip in sequence], progress, on_message
     )
@@ -65,13 +73,15 @@ def run_batch(
     finally:
         outcomes = [ledger.outcomes[clip.name] for clip in found.clips]
         write_summary(batch.out, outcomes)
+    if batch.digest and not any(outcome.status == "pending" for outcome in outcomes):
+        write_digest(batch, batch.digest, outcomes)
     return BatchSummary(outcomes, len(outcomes) - len(ledger.shares))
 
 
 def _sequences(clips: list[Clip], continuous: bool) -> list[ClipSequence]:
     sequences = defaultdict(list)
     for clip in clips:
-        sequences[clip.path.parent if continuous else clip.path].append(clip)
+        sequences[clip.path.parent if continuous and not clip.is_photos else clip.path].append(clip)
     return list(sequences.values())
 
 

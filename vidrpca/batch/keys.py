@@ -25,11 +25,13 @@ def keyed(batch: Batch, sequences: list[ClipSequence]) -> list[ClipSequence]:
     Only settings that differ from their defaults count, so a new one leaves all keys as they are.
     """
     job = batch.template
-    groups = job.settings, job.reading, job.quality
+    groups = job.settings, job.reading, job.quality, job.events
     values = {f.name: getattr(group, f.name) for group in groups for f in fields(group)}
     defaults = {f.name: f.default for group in groups for f in fields(group)}
     changed = {name: value for name, value in values.items() if value != defaults[name]}
-    regions = [Path(name).read_bytes() if os.path.isfile(name) else name for name in job.roi]  # noqa: PTH113
+    regions = _contents(job.roi)
+    if job.ignore:
+        changed["ignore"] = [_digest(ascii(region)) for region in _contents(job.ignore)]
     named = changed | {"roi": [_digest(ascii(region)) for region in regions]}
     texts = [json.dumps(named, sort_keys=True), *_format_1_texts(values, changed, regions)]
     keyed_sequences = []
@@ -40,6 +42,10 @@ def keyed(batch: Batch, sequences: list[ClipSequence]) -> list[ClipSequence]:
             clips.append(replace(clip, key=keys[0], first_keys=tuple(keys[1:])))
         keyed_sequences.append(clips)
     return keyed_sequences
+
+
+def _contents(regions: tuple[str, ...]) -> list[bytes | str]:
+    return [Path(name).read_bytes() if os.path.isfile(name) else name for name in regions]  # noqa: PTH113
 
 
 def _format_1_texts(values: dict[str, Any], changed: dict[str, Any], regions: object) -> list[str]:

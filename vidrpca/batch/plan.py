@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from vidrpca.core.job import Outputs, VideoJob
 
-PICTURES = ("background", "foreground", "mask", "denoised", "preview")
+PICTURES = ("background", "foreground", "mask", "denoised", "preview", "annotated")
 FORMATS = ("mp4", "mov", "mkv", "webm", "png", "tif", "npy")
-EVENTS, THUMBNAIL = "events.csv", "thumbnail.jpg"
+EVENTS, THUMBNAIL, SCENE = "events.csv", "thumbnail.jpg", "scene.jpg"
+CLIPS, THUMBNAILS, DIGEST = "clips", "thumbnails", "digest.mp4"
+PHOTOS = "(photos)"
+"""Ends the name of a folder's photos, which are one clip."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Clip:
     """What a record of format 1 would hold for the same results."""
 
     @property
+    def is_photos(self) -> bool:
+        return self.name.rpartition("/")[2] == PHOTOS
+
+    @property
     def stamp(self) -> str:
         """Changes when the file does."""
         return f"{self.size} {self.modified}"
@@ -40,22 +47,33 @@ class Batch:
     """Absolute."""
     template: VideoJob = field(default_factory=lambda: VideoJob(""))
     """Each clip's job, but for its input and outputs."""
-    kinds: tuple[str, ...] = ("background", "foreground")
-    """Among `PICTURES` and "report". Events and a thumbnail are always written."""
+    kinds: tuple[str, ...] = ("background", "foreground", "clips")
+    """Fields of `Outputs`. Events and thumbnails are always written."""
     format: str = "mp4"
     continuous: bool = False
+    digest: Path | None = None
+    """Where the clips' digests are joined."""
 
-    def files(self) -> dict[str, str]:
+    def files(self, clip: Clip) -> dict[str, str]:
         """The name of each output in a clip's folder."""
         suffixes = dict.fromkeys(PICTURES, "" if self.format == "png" else f".{self.format}")
         if self.format in ("mp4", "mov", "webm"):
             suffixes["mask"] = ".mkv"  # the only video that keeps it exactly
-        suffixes["report"] = ".json"
-        return {kind: kind + suffixes[kind] for kind in self.kinds} | {"events": EVENTS}
+        suffixes |= {"report": ".json", "tracks": ".csv", "clips": ""}
+        kinds = [kind for kind in self.kinds if not (kind == "clips" and clip.is_photos)]
+        files = {kind: kind + suffixes[kind] for kind in kinds} | {"events": EVENTS}
+        return files | ({"digest": DIGEST} if self.digest else {})
 
     def job(self, clip: Clip) -> VideoJob:
-        paths = {kind: self.out / clip.name / name for kind, name in self.files().items()}
-        return replace(self.template, input=clip.path, outputs=Outputs(**paths), overwrite=True)
+        paths = {kind: self.out / clip.name / name for kind, name in self.files(clip).items()}
+        return replace(
+            self.template,
+            input=clip.path,
+            outputs=Outputs(**paths),
+            overwrite=True,
+            playable=True,
+            caption=clip.name,
+        )
 
 
 @dataclass(frozen=True)
@@ -72,6 +90,16 @@ class Result:
     warnings: list[str]
     files: dict[str, int]
     """Each output's size in bytes, or a folder's number of frames."""
+    details: list[dict[str, Any]] = field(default_factory=list)
+    """For each event: see `Activity.details`. Records before format 3 have none, nor the rest."""
+    clock: str | None = None
+    """Where the clock times come from."""
+    size: list[int] | None = None
+    """The upright input's width and height, before `--scale`."""
+    video: dict[str, str] | None = None
+    """The input's `container` and `codec`, by FFmpeg's names."""
+    photos: list[list[Any]] = field(default_factory=list)
+    """Each photo's name, clock time and number of objects."""
 
     @property
     def activity(self) -> float:
@@ -89,6 +117,10 @@ class Outcome:
     error: str = ""
     workers: tuple[str, ...] = ()
     """Those of a cluster on which it failed."""
+
+    @property
+    def message(self) -> str:
+        return "; ".join(self.result.warnings) if self.result else self.error
 
     @property
     def status(self) -> Literal["ok", "damaged", "failed", "pending"]:

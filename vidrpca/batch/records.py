@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from vidrpca.batch.plan import THUMBNAIL, Batch, Clip, Result
+from vidrpca.batch.plan import CLIPS, THUMBNAIL, THUMBNAILS, Batch, Clip, Result
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.small_files import write_file
 
-MARK_FORMAT, RECORD_FORMAT = 1, 2
+MARK_FORMAT, RECORD_FORMAT = 1, 3
 MARK = ".vidrpca-batch.json"
 """In the output folder: says that the results under it are a batch's, and may be replaced."""
 RECORD = "record.json"
@@ -38,12 +38,16 @@ def claim(batch: Batch, names: Sequence[str]) -> None:
 def finished(batch: Batch, clip: Clip) -> Result | None:
     """The clip's result, if it is up to date and every wanted output is still whole."""
     result = _surviving(batch, clip)
-    wanted = {*batch.files().values(), THUMBNAIL}
-    return result if result and wanted <= result.files.keys() else None
+    if result is None:
+        return None
+    wanted = {*batch.files(clip).values(), THUMBNAIL}
+    if CLIPS in wanted:
+        wanted |= {f"{CLIPS}/{event.get('clip')}" for event in result.details}
+    return result if wanted <= result.files.keys() else None
 
 
-def begin(batch: Batch, clip: Clip) -> dict[str, int]:
-    """Prepare the clip's folder, and return the earlier outputs that stay valid."""
+def begin(batch: Batch, clip: Clip) -> Result | None:
+    """Prepare the clip's folder, and return the earlier result with the outputs that stay valid."""
     folder = batch.out / clip.name
     old = _record(folder, clip)
     if old and not batch.template.overwrite:
@@ -56,7 +60,8 @@ def begin(batch: Batch, clip: Clip) -> dict[str, int]:
     earlier = _surviving(batch, clip)
     if not earlier:
         (folder / RECORD).unlink(missing_ok=True)  # it must never vouch for a mix of old and new
-    return earlier.files if earlier else {}
+        _remove_events(folder, old)
+    return earlier
 
 
 def save(batch: Batch, clip: Clip, result: Result) -> None:
@@ -72,6 +77,13 @@ def extent(path: Path) -> int | None:
         return None
 
 
+def _remove_events(folder: Path, record: dict[str, Any] | None) -> None:
+    """Their files are named one by one, so new events would not replace them."""
+    for name in record["result"]["files"] if record else ():
+        if (path := folder / name).parent in (folder / CLIPS, folder / THUMBNAILS):
+            path.unlink(missing_ok=True)
+
+
 def _surviving(batch: Batch, clip: Clip) -> Result | None:
     """The stored result for this key, listing only the outputs that are as they were written."""
     folder = batch.out / clip.name
@@ -84,8 +96,11 @@ def _surviving(batch: Batch, clip: Clip) -> Result | None:
 
 
 def _record(folder: Path, clip: Clip) -> dict[str, Any] | None:
-    """In the present format. Format 1 differs only in how its key was made."""
-    record = _read(folder / RECORD, 1, RECORD_FORMAT)
+    """In the present format. Older ones lack what `Result` has defaults for.
+
+    Format 1 also differs in how its key was made.
+    """
+    record = _read(folder / RECORD, 1, 2, RECORD_FORMAT)
     if record and record["format_version"] == 1:
         return record | {"key": clip.key if record.get("key") in clip.first_keys else None}
     return record

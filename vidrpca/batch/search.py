@@ -4,17 +4,22 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from vidrpca.batch.plan import Clip
+from vidrpca.batch.joined_digest import is_digest
+from vidrpca.batch.plan import PHOTOS, Clip
 from vidrpca.batch.records import MARK
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.addresses import is_address, redact
 from vidrpca.media.read.source import VIDEO_NAME
+from vidrpca.media.read.stills.folder import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from vidrpca.media.read.tree import natural_key, walk
+from vidrpca.media.write.files import is_our_frame
 
+FEWEST_PHOTOS = 3
 WILDCARD = re.compile(r"[*?[]")
 
 
@@ -26,18 +31,25 @@ class Found:
     """Files without a video's extension."""
 
 
-def find_clips(inputs: Sequence[str], out: Path) -> Found:
+def find_clips(inputs: Sequence[str], out: Path, digest: Path | None = None) -> Found:
     """Names are relative to the inputs' common folder, so no two clips share one."""
     search = _Search(out.resolve())
     for text in inputs:
         search.add(text)
-    if not search.paths:
+    search.paths = {
+        path for path in search.paths if not (path.resolve() == digest and is_digest(path))
+    }
+    if not (search.paths or search.photos):
         where = "" if search.bases else " outside the output folder"
-        raise VidrpcaError(f"no video files{where} in {', '.join(inputs[:3])}")
+        raise VidrpcaError(f"no video files or photos{where} in {', '.join(inputs[:3])}")
     root = Path(os.path.commonpath(search.bases))
     names = {path.relative_to(root).as_posix(): path for path in search.paths}
+    names |= {(path / PHOTOS).relative_to(root).as_posix(): path for path in search.photos}
     ordered = sorted(names, key=lambda name: [natural_key(part) for part in name.split("/")])
-    clips = [Clip(name, names[name], *_stamp(names[name])) for name in ordered]
+    clips = [
+        Clip(name, names[name], *_stamp(search.photos.get(names[name], [names[name]])))
+        for name in ordered
+    ]
     return Found(clips, sorted(search.others - search.paths))
 
 
@@ -47,6 +59,7 @@ class _Search:
     bases: list[Path] = field(default_factory=list)
     paths: set[Path] = field(default_factory=set)
     others: set[Path] = field(default_factory=set)
+    photos: dict[Path, list[Path]] = field(default_factory=dict)
 
     def add(self, text: str) -> None:
         """What exists is taken as it is, whatever characters its name has."""
@@ -80,7 +93,9 @@ class _Search:
             self.paths.add(Path(error.filename))
 
         for folder, names in walk(root, self._holds_results, unlisted):
-            for name in names:
+            if photos := _photos([folder / name for name in names]):
+                self.photos[folder] = photos
+            for name in set(names) - {photo.name for photo in photos}:
                 self._add_file(folder / name, any_name=False)
 
     def _add_file(self, path: Path, any_name: bool) -> None:
@@ -102,9 +117,21 @@ def _absolute(name: str | Path) -> Path:
     return Path(*parts[:after]).resolve().joinpath(*parts[after:])
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _photos(files: list[Path]) -> list[Path]:
+    """A folder's images, if it is one of photos. A recorder's previews have their videos' names."""
+    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    videos = {path.stem for path in files if VIDEO_NAME.fullmatch(path.name)}
+    own = [p for p in images if p.stem not in videos and p.suffix.lower() not in TIFF_SUFFIXES]
+    with suppress(OSError):
+        if len(own) < FEWEST_PHOTOS or is_our_frame(own[0]):
+            return []
+    return images
+
+
+def _stamp(files: list[Path]) -> tuple[int, int]:
+    """Their total size, and the last change to any."""
     try:
-        status = path.stat()
+        found = [path.stat() for path in files]
     except OSError:
         return 0, 0  # the worker that opens it names the cause
-    return status.st_size, status.st_mtime_ns
+    return sum(status.st_size for status in found), max(status.st_mtime_ns for status in found)

@@ -9,15 +9,16 @@ from pathlib import Path
 
 from vidrpca.batch.plan import FORMATS, PICTURES, Batch, Notice, Outcome
 from vidrpca.cli import arguments
+from vidrpca.cli.config import parse_with_config
 from vidrpca.cli.console import Stop, say
 from vidrpca.cli.progress import ProgressBar
 from vidrpca.core.job import VideoJob
-from vidrpca.core.options import Quality, ReadOptions
+from vidrpca.core.options import EventOptions, Quality, ReadOptions
 from vidrpca.core.settings import Settings
 
 DESCRIPTION = """\
 Split many clips. Each gets a folder under DIR, in a mirror of the input tree.
-DIR/summary.csv and DIR/index.html show which ones have activity.
+DIR/summary.csv and DIR/index.html show what happened, and when.
 Run it again to do only what is missing or has changed."""
 
 EXAMPLES = """\
@@ -27,7 +28,7 @@ examples:
   vidrpca batch "recorder/**/gate-*.mp4" --out results --write foreground,mask --continuous
   vidrpca batch /mnt/clips --out /mnt/results --scheduler tcp://scheduler.example:8786"""
 
-KINDS = (*PICTURES, "report")
+KINDS = (*PICTURES, "clips", "tracks", "report")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -38,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=EXAMPLES,
     )
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="files, folders (searched in depth), patterns")
+    add("inputs", nargs="*", metavar="INPUT", help="files, folders (searched in depth), patterns")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
     add(
         "--continuous",
@@ -47,10 +48,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--live", action="store_true", help="use only the past, as for a camera")
     add("--delay", type=arguments.seconds, metavar="TIME", help="how far --live may look ahead")
+    arguments.add_config_option(parser)
     _add_output_options(parser)
     _add_worker_options(parser)
     arguments.add_reading_options(parser)
     arguments.add_object_options(parser)
+    arguments.add_event_options(parser)
     arguments.add_solver_options(parser)
     arguments.add_encoder_options(parser)
     return parser
@@ -58,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_output_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("outputs")
-    group.add_argument("--out", required=True, metavar="DIR", help="where the results go")
+    group.add_argument("--out", metavar="DIR", help="where the results go")
     choice = group.add_mutually_exclusive_group()
     choice.add_argument(
         "--write",
@@ -74,6 +77,7 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
         const=(),
         help="write only the summary, events and thumbnails; faster",
     )
+    group.add_argument("--digest", metavar="PATH", help="one .mp4 of all the clips' events")
     group.add_argument(
         "--format", choices=FORMATS, default=Batch.format, help="of pictures (default %(default)s)"
     )
@@ -116,16 +120,26 @@ def batch_from(args: argparse.Namespace) -> Batch:
         settings=arguments.from_args(Settings, args),
         reading=arguments.from_args(ReadOptions, args),
         quality=arguments.from_args(Quality, args),
-        # A cluster's workers have other working folders.
-        roi=tuple(os.path.realpath(r) if os.path.lexists(r) else r for r in args.roi),
+        roi=_regions(args.roi),
         overwrite=args.overwrite,
         threads=args.threads,
+        ignore=_regions(args.ignore),
+        events=arguments.from_args(EventOptions, args),
     )
-    return Batch(Path(args.out).resolve(), template, args.write, args.format, args.continuous)
+    out, digest = Path(args.out).resolve(), Path(args.digest).resolve() if args.digest else None
+    return Batch(out, template, args.write, args.format, args.continuous, digest)
+
+
+def _regions(regions: list[str]) -> tuple[str, ...]:
+    """A cluster's workers have other working folders."""
+    return tuple(os.path.realpath(r) if os.path.lexists(r) else r for r in regions)
 
 
 def main(argv: list[str]) -> int:
-    args = build_parser().parse_intermixed_args(argv)
+    parser = build_parser()
+    args = parse_with_config(parser, argv, "inputs")
+    if args.out is None:
+        parser.error("the following arguments are required: --out")
     batch, stop, started = batch_from(args), Stop(), time.perf_counter()
     with stop.on_signals(), closing(ProgressBar(args.quiet, "clips")) as bar:
         from vidrpca.batch.coordinator import run_batch

@@ -9,6 +9,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import Scalar, inlined, kernel
+from vidrpca.detect.appearance import SIDE, learn, search
 from vidrpca.detect.tracks import SLACK
 
 SIGHTING = np.dtype(
@@ -17,15 +18,20 @@ SIGHTING = np.dtype(
         ("colour", "f8", 3),  # all 0 where it is not measured
         ("area", "f8"),
         ("track", "i8"),
+        ("region", "i8"),  # filled in: the given sighting that it is, or is a part of
         ("owner", "i8"),  # filled in: the identity that it is, or is a piece of
+        ("is_cut", "i8"),  # filled in: whether a newcomer was taken out, so that its box is a guess
         ("members", "i8"),  # filled in: how many objects it holds
     ]
 )
 IDENTITY = np.dtype(
     [
         ("box", "f8", 4),
+        ("size", "f8", 2),  # its usual width and height
+        ("edge", "f8", 2),  # -1 at the picture's left or top, 1 at its right or bottom
         ("velocity", "f8", 2),  # in a second
         ("colour", "f8", 3),
+        ("template", "f4", (SIDE, SIDE, 4)),
         ("area", "f8"),
         ("age", "f8"),  # the seconds for which it has been seen alone
         ("alone", "f8"),  # when it last was
@@ -40,6 +46,8 @@ ESTABLISHED = 0.4
 """Seconds alone, after which an object is looked for within others."""
 WITHIN = 0.6
 """The share of a box that another must cover to hold it."""
+NEWCOMER = 0.35
+"""The share by which a region must exceed its known objects to hold another."""
 HIDDEN_SECONDS = 3.0
 """The longest that an object is reported within a region that has no room for it."""
 LOST_SECONDS, RESTING_SECONDS = 2.5, 60.0
@@ -47,6 +55,8 @@ LOST_SECONDS, RESTING_SECONDS = 2.5, 60.0
 COLOUR_STEP = 25.0
 """Grey levels that count as much against a match as one size of distance."""
 WORST_MATCH = 2.0
+IN_SIGHT = 0.3
+"""The share of its template by which an object is placed within a region that it shares."""
 SMOOTHING_SECONDS = 0.3
 
 
@@ -58,18 +68,24 @@ class Identities:
         """The picture shows another scene."""
         self._known = self._known[:0]
 
-    def update(self, sightings: Array, time: float, shape: tuple[int, int]) -> Array:
-        """The IDENTITY of each object in a frame's SIGHTINGs, which get their owners."""
-        if not len(sightings) and not len(self._known):
-            return self._known
-        known = np.zeros(len(self._known) + len(sightings), IDENTITY)
-        known[: len(self._known)] = self._known
+    def update(self, given: Array, time: float, mask: Array, picture: Array) -> tuple[Array, Array]:
+        """The IDENTITY of each object in a frame's SIGHTINGs, and those filled in.
+
+        `picture` is read only where the `mask` of the large ones is set.
+        """
+        count = len(self._known)
+        if not len(given) and not count:
+            return self._known, given
+        known = np.zeros(count + 2 * len(given), IDENTITY)
+        sightings = np.zeros(2 * len(given), SIGHTING)
+        known[:count], sightings[: len(given)] = self._known, given
         elapsed, self._time = max(time - self._time, 1e-6), time
-        _predict(self._known, known, elapsed, time)
-        _assign(known, len(self._known), sightings, time, *shape)
-        self._count = _correct(known, sightings, elapsed, time, self._count, *shape)
+        _predict(known[:count], elapsed, time)
+        sightings = sightings[: _part_newcomers(known[:count], sightings, len(given), mask)]
+        _assign(known, count, sightings, time, *mask.shape)
+        self._count = _correct(known, sightings, elapsed, time, self._count, mask, picture)
         self._known = known.compress(known["id"])
-        return self._known.compress(self._known["shown"])
+        return self._known.compress(self._known["shown"]), sightings
 
 
 @inlined
@@ -81,6 +97,19 @@ def _extent(box: Array) -> Scalar:
 def _shared(first: Array, second: Array) -> Scalar:
     across = min(first[2], second[2]) - max(first[0], second[0])
     return max(across, 0.0) * max(min(first[3], second[3]) - max(first[1], second[1]), 0.0)
+
+
+@inlined
+def _enclose(box: Array, other: Array) -> None:
+    for axis in range(2):
+        box[axis], box[axis + 2] = min(box[axis], other[axis]), max(box[axis + 2], other[axis + 2])
+
+
+@inlined
+def _gap(first: Array, second: Array) -> Scalar:
+    return max(
+        first[0] - second[2], second[0] - first[2], first[1] - second[3], second[1] - first[3]
+    )
 
 
 @inlined
@@ -105,11 +134,70 @@ def _mismatch(one: Scalar, sighting: Scalar, time: float) -> Scalar:
 
 
 @kernel(nogil=False)
-def _predict(old: Array, known: Array, elapsed: float, time: float) -> None:
-    for k in range(len(old)):
+def _predict(known: Array, elapsed: float, time: float) -> None:
+    for k in range(len(known)):
         one = known[k]
         for axis in range(2 if time - one.seen < LOST_SECONDS + elapsed else 0):
             _move(one.box, axis, one.velocity[axis] * elapsed)
+
+
+@inlined
+def _is_whole(one: Scalar) -> bool:
+    """Whether it has been seen for long enough, and is not just coming into the picture."""
+    enters = False
+    for axis in range(2):
+        speed, side = one.velocity[axis], one.box[axis + 2] - one.box[axis]
+        enters |= one.edge[axis] * speed < -0.2 * side
+    return one.age >= ESTABLISHED and not enters
+
+
+@kernel(nogil=False)
+def _part_newcomers(known: Array, sightings: Array, given: int, mask: Array) -> int:
+    """What a region holds besides known objects becomes a sighting too. Returns their number."""
+    count = given
+    for i in range(given):
+        region, area = sightings[i], 0.0
+        region.region, inner = i, np.array([1e9, 1e9, -1e9, -1e9])
+        for k in range(len(known) if region.colour[0] else 0):
+            one = known[k]
+            if (
+                one.shown
+                and _is_whole(one)
+                and _shared(one.box, region.box) > WITHIN * _extent(one.box)
+            ):
+                area += one.area
+                _enclose(inner, one.box)
+        if not area or region.area < area + NEWCOMER * area:
+            continue
+        left, top = int(region.box[0]), int(region.box[1])
+        rest = mask[top : int(region.box[3]), left : int(region.box[2])].copy()
+        for k in range(len(known)):
+            box, margin = known[k].box, SLACK * (known[k].shown and _is_whole(known[k]))
+            for y in range(
+                max(int(box[1] - margin) - top, 0),
+                min(int(box[3] + margin) - top, len(rest)) if margin else 0,
+            ):
+                for x in range(
+                    max(int(box[0] - margin) - left, 0),
+                    min(int(box[2] + margin) - left, rest.shape[1]),
+                ):
+                    rest[y, x] = 0
+        outer, pixels = np.array([1e9, 1e9, -1e9, -1e9]), 0
+        for y in range(1, len(rest) - 1):
+            for x in range(1, rest.shape[1] - 1):
+                if rest[y - 1, x] & rest[y, x - 1] & rest[y, x + 1] & rest[y + 1, x]:
+                    pixels += 1
+                    _enclose(outer, (left + x - 1.0, top + y - 1.0, left + x + 2.0, top + y + 2.0))
+        if pixels > NEWCOMER * area / 2:
+            sightings[count] = region
+            newcomer, count = sightings[count], count + 1
+            newcomer.area, newcomer.track, region.area = region.area - area, -2, area
+            for axis in range(2):
+                newcomer.box[axis], newcomer.box[axis + 2] = outer[axis], outer[axis + 2]
+                region.box[axis] = max(region.box[axis], inner[axis] - 1)
+                region.box[axis + 2] = min(region.box[axis + 2], inner[axis + 2] + 1)
+            region.is_cut = True
+    return count
 
 
 @kernel(nogil=False)
@@ -131,7 +219,7 @@ def _assign(
             for i in range(len(sightings) if one.host < 0 else 0):
                 if sightings[i].owner < 0:
                     cost = _mismatch(one, sightings[i], time) + 0.5 / (1 + one.age / ESTABLISHED)
-                    if one.track == sightings[i].track:
+                    if one.track == sightings[i].track and one.track >= 0:
                         cost = min(cost - 0.3, WORST_MATCH - 0.01)
                     elif _shared(one.box, sightings[i].box) == 0:
                         cost *= 1.5
@@ -157,10 +245,20 @@ def _assign(
         piece, most = sightings[i], WITHIN * _extent(sightings[i].box)
         for k in range(count if piece.owner < 0 else 0):
             shared = _shared(known[k].box, piece.box)
-            if known[k].host >= 0 and shared > most:
+            if known[k].host < 0 or shared <= most or piece.track < 0:
+                continue
+            # Side by side and of a like size, they are two objects that have parted.
+            host = sightings[known[k].host]
+            is_stacked = piece.box[0] < host.box[2] and host.box[0] < piece.box[2]
+            if is_stacked or _gap(piece.box, host.box) < SLACK * host.area / piece.area:
                 piece.owner, most = k, shared
         if piece.owner < 0:
             piece.owner, known[count + i].host = count + i, i
+
+
+@inlined
+def _is_alone(one: Scalar, host: Scalar) -> bool:
+    return one.shown and host.members == 1 and not host.is_cut
 
 
 @inlined
@@ -179,15 +277,18 @@ def _step_within(known: Array, k: int, region: Array, axis: int, limits: Array) 
 
 
 @inlined
-def _learn(one: Scalar, sighting: Scalar, elapsed: float, time: float, limits: Array) -> None:
-    """From a sighting that is the object alone."""
+def _learn(one: Scalar, sighting: Scalar, elapsed: float, time: float, limits: Array) -> Scalar:
+    """From a sighting that is the object alone. Returns how much of the old was forgotten."""
     rate = elapsed / (elapsed + min(one.age, SMOOTHING_SECONDS))
     for axis in range(2):
         near, far = sighting.box[axis] - one.box[axis], sighting.box[axis + 2] - one.box[axis + 2]
-        if sighting.box[axis] <= 0:
-            near = far
-        elif sighting.box[axis + 2] >= limits[axis + 2]:
-            far = near
+        edge = int(sighting.box[axis + 2] >= limits[axis + 2]) - int(sighting.box[axis] <= 0)
+        near, far = far if edge < 0 else near, near if edge > 0 else far
+        side = sighting.box[axis + 2] - sighting.box[axis]
+        one.size[axis] += (1 if one.edge[axis] else max(rate / 2, not one.area)) * (
+            side - one.size[axis]
+        )
+        one.edge[axis] = edge
         # Growth is no movement.
         step = (
             (near + far) / 2
@@ -196,8 +297,8 @@ def _learn(one: Scalar, sighting: Scalar, elapsed: float, time: float, limits: A
         )
         if one.area:
             one.velocity[axis] += rate * step / max(elapsed, time - one.seen)
-    for side in range(4):
-        one.box[side] = sighting.box[side]
+    for n in range(4):
+        one.box[n] = sighting.box[n]
     for channel in range(3 if sighting.colour[0] else 0):
         one.colour[channel] += (rate if one.colour[0] else 1) * (
             sighting.colour[channel] - one.colour[channel]
@@ -205,23 +306,22 @@ def _learn(one: Scalar, sighting: Scalar, elapsed: float, time: float, limits: A
     one.age += min(elapsed, SMOOTHING_SECONDS) * (one.area > 0)
     one.area += rate * (sighting.area - one.area)
     one.alone, one.track = time, sighting.track
+    return rate
 
 
 @kernel(nogil=False)
 def _correct(
     known: Array, sightings: Array, elapsed: float, time: float, last_id: int,
-    height: int, width: int,
+    mask: Array, picture: Array,
 ) -> int:  # fmt: skip
     """Move each identity to its sighting, and give new ones their ids. A forgotten one's is 0."""
-    limits = np.array([0.0, 0.0, width, height])
+    limits = np.array([0.0, 0.0, mask.shape[1], mask.shape[0]])
     for i in range(len(sightings)):
         piece, whole = sightings[i], sightings[known[sightings[i].owner].host]
         piece.members = 0
         if known[piece.owner].host != i:
             whole.area += piece.area
-            for axis in range(2):
-                whole.box[axis] = min(whole.box[axis], piece.box[axis])
-                whole.box[axis + 2] = max(whole.box[axis + 2], piece.box[axis + 2])
+            _enclose(whole.box, piece.box)
     for k in range(len(known)):
         one = known[k]
         one.shown = one.host >= 0
@@ -232,21 +332,30 @@ def _correct(
                 one.shown = time - one.alone < (
                     4 * one.age if has_room else min(one.age, HIDDEN_SECONDS)
                 )
+                one.shown &= one.colour[0] != 0 or one.area > 0.2 * host.area
             host.members += one.shown
     targets = np.empty((len(known), 2))
     for k in range(len(known)):
-        for axis in range(2 if known[k].host >= 0 else 0):
-            targets[k, axis] = _step_within(known, k, sightings[known[k].host].box, axis, limits)
+        one, share = known[k], 0.0
+        if one.host < 0 or _is_alone(one, sightings[one.host]):
+            continue
+        if one.colour[0]:
+            share, targets[k, 0], targets[k, 1] = search(one.template, one.box, mask, picture)
+        for axis in range(2 if share < IN_SIGHT else 0):
+            targets[k, axis] = _step_within(known, k, sightings[one.host].box, axis, limits)
     for k in range(len(known)):
         one = known[k]
         if one.host < 0:
             speed = np.hypot(one.velocity[0], one.velocity[1]) / (np.sqrt(one.area) + SLACK)
             memory = RESTING_SECONDS if speed < 0.3 and one.age > LOST_SECONDS else LOST_SECONDS
+            memory = ESTABLISHED if one.edge[0] or one.edge[1] else memory
             one.id *= time - one.seen < memory and _shared(one.box, limits) > 0
             continue
         host = sightings[one.host]
-        if one.shown and host.members == 1:
-            _learn(one, host, elapsed, time, limits)
+        if _is_alone(one, host):
+            rate = _learn(one, host, elapsed, time, limits)
+            if host.colour[0]:
+                learn(one.template, one.box, mask, picture, rate)
             if not one.id:
                 one.id = last_id = last_id + 1
         else:
@@ -256,6 +365,14 @@ def _correct(
                 one.id = last_id = last_id + 1
             for axis in range(2):
                 _move(one.box, axis, targets[k, axis])
+                # A walker's last stride is not the best guess at the next.
+                excess = (
+                    (one.box[axis + 2] - one.box[axis] - one.size[axis]) / 4 * (not one.edge[axis])
+                )
+                one.box[axis], one.box[axis + 2] = (
+                    one.box[axis] + excess,
+                    one.box[axis + 2] - excess,
+                )
                 one.velocity[axis] += targets[k, axis] / (elapsed + 2 * SMOOTHING_SECONDS)
         one.seen = time
     return last_id

@@ -35,13 +35,17 @@ class Objects:
     ) -> None:
         self.analysed, self._reference = analysed, reference
         self.large, self.spots = large, spots
+        self.trimmed: tuple[Array, Array] | None = None
+        """The large ones' mask in the shot's position, and the background that they differ from."""
         self._parts: list[tuple[Array, list[Box]]] = []
         """Masks at either scale, in the frame's own position, each with its boxes."""
         for part in large, spots:
             if reference is not None and part is not None and part.chosen.any():
                 mask, boxes = part.mask(), part.regions.boxes(part.chosen)
                 if part is large:
-                    mask = trimmed(mask, boxes, analysed.picture, reference.scorer.stats.background)
+                    background = reference.scorer.stats.background
+                    mask = trimmed(mask, boxes, analysed.picture, background)
+                    self.trimmed = mask, background
                 self._parts.append(self._in_frame(mask, boxes))
         full = analysed.downscaler.frame_shape
         self.boxes = tuple(

@@ -49,12 +49,6 @@ class Regions(NamedTuple):
         _paint(self.starts, self.owners, chosen, mask)
         return mask
 
-    def means(self, picture: Array) -> Array:
-        """(n, channels): each region's mean colour."""
-        sums = np.zeros((len(self.peaks), len(picture)))
-        _sums(self.starts, self.owners, picture, sums)
-        return sums / self.bounds[:, 4:]
-
     def boxes(self, chosen: Array) -> list[Box]:
         return [Box(x, y, x2 - x, y2 - y) for x, y, x2, y2, _ in self.bounds[chosen].tolist()]
 
@@ -158,14 +152,3 @@ def _paint(starts: Array, owners: Array, chosen: Array, mask: Array) -> None:
             row = mask[starts[span] // stride - 1, starts[span] % stride - 1 :]
             for x in range(starts[span + 1] - starts[span]):
                 row[x] = 255
-
-
-@kernel(nogil=False)
-def _sums(starts: Array, owners: Array, picture: Array, sums: Array) -> None:
-    stride = picture.shape[2] + 2
-    for span in range(len(owners)):
-        if owners[span] != NO_REGION:
-            y, left = starts[span] // stride - 1, starts[span] % stride - 1
-            for channel in range(len(picture)):
-                for x in range(left, left + starts[span + 1] - starts[span]):
-                    sums[owners[span], channel] += picture[channel, y, x]

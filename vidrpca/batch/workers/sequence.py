@@ -1,14 +1,13 @@
 """A worker's job: split a sequence of clips, and record each one."""
 
-import csv
 import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vidrpca.batch import records
 from vidrpca.batch.plan import (
-    EVENTS,
-    THUMBNAIL,
+    CLIPS,
+    THUMBNAILS,
     Batch,
     Clip,
     ClipSequence,
@@ -24,6 +23,7 @@ from vidrpca.core.job import Outputs, Summary, VideoJob
 from vidrpca.jobs.run import make_separator, run_video
 from vidrpca.media.formats import PictureFormat
 from vidrpca.media.read.opening import is_live, open_source
+from vidrpca.media.read.source import Source
 from vidrpca.outputs.small_files import write_file
 
 if TYPE_CHECKING:
@@ -62,20 +62,21 @@ class _Camera:
         if result := records.finished(self._batch, clip):
             self._unread.append(clip)
             return result
-        format = self._format(clip)
-        kept = records.begin(self._batch, clip)
+        source = self._probe(clip)
+        earlier = records.begin(self._batch, clip)
         while self._unread:
-            earlier = self._unread.pop(0)
-            self._run(earlier, self._format(earlier), None)
-        activity = Activity()
-        return self._record(clip, self._run(clip, format, activity), activity, kept)
+            unread = self._unread.pop(0)
+            self._run(unread, self._probe(unread).format, None)
+        activity = Activity(self._batch.template.events)
+        summary = self._run(clip, source.format, activity)
+        return self._record(clip, source, summary, activity, earlier)
 
-    def _format(self, clip: Clip) -> PictureFormat:
-        """Opening first spares a bad file a folder, and the background any harm from it."""
+    def _probe(self, clip: Clip) -> Source:
+        """It is closed. Opening first spares a bad file a folder, and the background any harm."""
         if is_live(clip.path):
             raise VidrpcaError("a batch takes files, not pipes or devices")
         with open_source(clip.path, threads=1, **vars(self._batch.template.reading)) as source:
-            return source.format
+            return source
 
     def _run(self, clip: Clip, format: PictureFormat, activity: Activity | None) -> Summary:
         job: VideoJob = self._batch.job(clip)
@@ -96,21 +97,38 @@ class _Camera:
         return summary
 
     def _record(
-        self, clip: Clip, summary: Summary, activity: Activity, kept: dict[str, int]
-    ) -> Result:
-        folder, losses = self._batch.out / clip.name, summary.reading
-        write_file(folder / THUMBNAIL, activity.thumbnail())
-        with (folder / EVENTS).open() as file:
-            events = [[float(row["start"]), float(row["end"])] for row in csv.DictReader(file)]
-        names = [*self._batch.files().values(), THUMBNAIL]
+        self, clip: Clip, source: Source, summary: Summary, activity: Activity,
+        earlier: Result | None,
+    ) -> Result:  # fmt: skip
+        folder, losses, log = self._batch.out / clip.name, summary.reading, summary.log
+        activity.finish()
+        if activity.events:
+            (folder / THUMBNAILS).mkdir(exist_ok=True)
+        for name, picture in activity.pictures.items():
+            write_file(folder / name, picture, durable=False)
+        details = [activity.details(event) for event in activity.events]
+        if earlier and len(earlier.details) == len(details):  # its other outputs still count
+            details = [old | new for old, new in zip(earlier.details, details, strict=True)]
+        for event, (name, start) in zip(details, log.clips, strict=False):
+            event |= {"clip": name, "clip_start": round(start, 4)}
+        for event, start in zip(details, log.digest_starts, strict=False):
+            event["digest_start"] = start
+        names = [*self._batch.files(clip).values(), *activity.pictures]
+        names += [f"{CLIPS}/{name}" for name, _ in log.clips]
         result = Result(
             start=activity.start,
             duration=round(summary.duration, 3),
-            events=events,
+            events=[[round(event.start, 3), round(event.end, 3)] for event in activity.events],
             timeline=activity.timeline(summary.duration),
             damaged=bool(losses.lost_frames or losses.damaged_frames or losses.truncated),
             warnings=summary.warnings,
-            files=kept | {name: records.extent(folder / name) or 0 for name in names},
+            files=(earlier.files if earlier else {})
+            | {name: records.extent(folder / name) or 0 for name in names},
+            details=details,
+            clock=summary.clock_source,
+            size=[round(side / source.options.scale) for side in (summary.width, summary.height)],
+            video=source.encoding,
+            photos=activity.photos,
         )
         records.save(self._batch, clip, result)
         return result

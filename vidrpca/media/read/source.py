@@ -46,6 +46,8 @@ class Source(ABC):
     connected = True
     """False while a live source waits for its camera to come back."""
     calibration: Calibration | None = None
+    encoding: dict[str, str] | None = None
+    """A video file's `container` and `codec`, by FFmpeg's names."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name

@@ -1,7 +1,7 @@
 """One video of all events. Every digest has the same format, so that they can be joined."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -25,6 +25,7 @@ TRACK = Track(FORMAT, Fraction(DEFAULT_FPS), Fraction(1, 90_000))
 PAUSE = 1.0
 """Seconds of a pause within an event that are shown, and the longest that a frame is."""
 PHOTO_SECONDS = 0.5
+JOINED_TAGS = {"comment": "A digest of events, by vidrpca batch"}
 
 
 class _Held(NamedTuple):
@@ -122,10 +123,17 @@ def write_no_events(writer: VideoWriter) -> None:
     writer.write(canvas.planes, Frame((), FORMAT.layout, 0, 0, (0, PAUSE)))
 
 
-def join_digests(file: BinaryIO, parts: Iterable[tuple[Path, float, float]]) -> None:
+def join_digests(file: BinaryIO, parts: Sequence[tuple[Path, float, float]]) -> None:
     """Copy stretches of digests, each from an event's start to the next one's, into one MP4."""
+    if not parts:
+        writer = digest_writer(file, "mp4")
+        writer.container.metadata.update(JOINED_TAGS)
+        write_no_events(writer)
+        writer.close()
+        return
     tick = 0
     with av.open(file, "w", format="mp4", container_options={"fflags": "+bitexact"}) as joined:
+        joined.metadata.update(JOINED_TAGS)
         for path, start, end in parts:
             with path.open("rb") as part, av.open(part, "r") as container:
                 stream = container.streams.video[0]

@@ -86,6 +86,8 @@ class VideoFile(VideoSource):
             raise VidrpcaError(f"{self.name}: the video is encrypted; {EXPORT}")
         self._adopt_stream(cursor.container, cursor.stream, probed)
         self.expected_frames = self._count_frames(cursor.stream, stated_seconds(cursor.container))
+        codec = cursor.stream.codec_context.codec.canonical_name
+        self.encoding = {"container": cursor.container.format.name, "codec": codec}
         self._finished = is_finished(cursor.container, cursor.stream)
         pictures = self._decode(chain(head, packets), from_start=True)
         first = next(pictures, None)
