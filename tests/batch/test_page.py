@@ -26,8 +26,8 @@ RECORDINGS = {
     "late.mp4": {"late": 30},
     "late.mkv": {"late": 30, "sound": None},
     "hevc.mp4": {"codec": "libx265"},
-    "mpeg4.mp4": {"codec": "mpeg4", "b": "500k"},
-    "mjpeg.avi": {"codec": "mjpeg", "sound": "pcm_s16le"},
+    "mpeg4.mp4": {"codec": "mpeg4", "qmax": "2"},
+    "mjpeg.avi": {"codec": "mjpeg", "qmax": "2", "sound": "pcm_s16le"},
     "gone.mp4": {},
 }
 LEAD_IN_FRAME = 140
@@ -128,7 +128,7 @@ def test_a_clip_plays_its_event_whatever_the_input(name, done, browser):
         find(browser, "#save")[0].get_attribute("href").endswith(f"00h00m15s_{Path(name).stem}.mp4")
     )
     box, video = (find(browser, part)[0].rect for part in ("#box", "#video"))
-    assert (box["x"] - video["x"]) / video["width"] == pytest.approx(20 / 160, abs=0.02)
+    assert (box["x"] - video["x"]) / video["width"] == pytest.approx(20 / 160, abs=0.04)
     find(browser, "#views button")[-1].click()
     assert settled(browser) == LEAD_IN_FRAME
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -25,13 +26,17 @@ COPIED = {
     "h264.ts": ({}, ".mp4"),
     "open-gop.mkv": ({"x264-params": "open-gop=1"}, ".mp4"),
     "hevc.mp4": ({"codec": "libx265"}, ".mp4"),
-    "alaw.mov": ({"sound": "pcm_alaw"}, ".mkv"),
-    "mjpeg.avi": ({"codec": "mjpeg", "sound": "pcm_s16le"}, ".mkv"),
+    "alaw.mov": ({"sound": "pcm_alaw"}, ".mov"),
+    "mjpeg.avi": ({"codec": "mjpeg", "qmax": "2", "sound": "pcm_s16le"}, ".mkv"),
     "b-frames.avi": ({"sound": "pcm_s16le"}, ".avi"),
     "vp9.webm": ({"codec": "libvpx-vp9", "sound": "libopus", "deadline": "realtime"}, ".mp4"),
     "raw.h264": ({"sound": None}, ".avi"),
-    "raw.avi": ({"codec": "rawvideo", "sound": None}, ".nut"),
 }
+
+
+def decoded(path):
+    with av.open(path) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
 
 def shown(path):
@@ -63,7 +68,7 @@ def test_a_clip_has_the_inputs_own_pictures_and_sound(name, cli, tmp_path):
     ]
     check_spans(clips)
     numbers = shown(clips[0])
-    assert np.array_equal(play(clips[0]).pictures, play(source).pictures[numbers])
+    assert np.array_equal(play(clips[0]).pictures, np.array(decoded(source))[numbers])
     if source.suffix not in (".ts", ".h264"):  # those frame their packets in another way
         assert set(packets(clips[0], "video")) <= set(packets(source, "video"))
     if options.get("sound", True) and suffix != ".avi":
@@ -83,12 +88,14 @@ def test_what_cannot_be_copied_is_encoded(cli, tmp_path):
     (tmp_path / "frames").mkdir()
     for index in range(200):
         Image.fromarray(picture(index)).save(tmp_path / f"frames/{index}.png")
-    for source in "frames", record(tmp_path / "a.gif", "gif", None).name:
+    record(tmp_path / "a.gif", "gif", None), record(tmp_path / "a.avi", "rawvideo", None)
+    for source in "frames", "a.gif", "a.avi":
         cli(source, "--fps", FPS, "--clips", f"{source}-clips/", *IGNORE_NUMBERS)
         check_spans(sorted(tmp_path.glob(f"{source}-clips/*.mp4")), slack=0)
 
 
-def test_a_pipe_gives_clips_with_their_lead_in_and_a_line_for_each_start_and_end(tmp_path):
+@pytest.mark.parametrize(("name", "codec"), [("a.ts", "libx264"), ("a.nut", "rawvideo")])
+def test_a_pipe_gives_clips_and_a_line_for_each_start_and_end(name, codec, tmp_path):
     command = [
         *PROGRAM,
         "-",
@@ -100,7 +107,7 @@ def test_a_pipe_gives_clips_with_their_lead_in_and_a_line_for_each_start_and_end
         "7",
         *IGNORE_NUMBERS,
     ]
-    data = record(tmp_path / "a.ts").read_bytes()
+    data = record(tmp_path / name, codec).read_bytes()
     said = subprocess.run(command, input=data, cwd=tmp_path, capture_output=True, check=True).stdout
     check_spans(clips := sorted(tmp_path.glob("clips/*")))
     assert abs(sound_lag(clips[0])) < 0.04

@@ -81,7 +81,7 @@ def test_a_cameras_events_have_the_clock_and_clips_with_sound_across_a_restart(t
         assert json.loads(process.stdout.readline())["type"] == "end"
     assert start["clock"] == "system"
     for path in tmp_path.glob("clips/*"):
-        assert re.fullmatch(rf".*_127\.0\.0\.1-{camera.port}(-2)?\.mkv", path.name)
+        assert re.fullmatch(rf".*_127\.0\.0\.1-{camera.port}(-2)?\.mov", path.name)
         assert set(recordings.packets(path, "video")) & set(recordings.packets(clip, "video"))
         assert recordings.packets(path, "audio")
 

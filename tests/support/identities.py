@@ -1,5 +1,7 @@
 """A street with crossings and stops, its true boxes, and the scores of a MOTChallenge file."""
 
+import warnings
+
 import cv2
 import numpy as np
 
@@ -37,7 +39,8 @@ def mot_scores(scene, path):
     """MOTA and IDF1 by `motmetrics`, at an overlap of a half."""
     import motmetrics
 
-    found = motmetrics.io.loadtxt(str(path), fmt="mot15-2D")
+    with warnings.catch_warnings(action="ignore"):  # its own use of pandas
+        found = motmetrics.io.loadtxt(str(path), fmt="mot15-2D")
     frames = {number: rows.droplevel(0) for number, rows in found.groupby(level=0)}
     tally = motmetrics.MOTAccumulator(auto_id=True)
     for index in range(len(scene)):

@@ -42,7 +42,7 @@ def record(
             | options
         )
         video = container.add_stream(codec, FPS, options, width=WIDTH, height=HEIGHT)
-        video.pix_fmt = {"mjpeg": "yuvj420p", "rawvideo": "bgr24", "gif": "rgb8"}.get(
+        video.codec_context.pix_fmt = {"mjpeg": "yuvj420p", "rawvideo": "bgr24", "gif": "rgb8"}.get(
             codec, "yuv420p"
         )
         audio = sound and container.add_stream(
@@ -53,7 +53,9 @@ def record(
             frame.pts, frame.time_base = index + late * FPS, Fraction(1, FPS)
             container.mux(video.encode(frame))
             if audio:
-                container.mux(audio.encode(_sound(index, late, visits, audio.sample_rate)))
+                container.mux(
+                    audio.encode(_sound(index, late, visits, audio.codec_context.sample_rate))
+                )
         for stream in filter(None, (video, audio)):
             container.mux(stream.encode(None))
     return path

@@ -27,7 +27,7 @@ def _is_shade(picture: Array, background: Array, y: int, x: int) -> bool:
 
 @kernel(nogil=False)
 def describe(sightings: Array, mask: Array, picture: Array, background: Array) -> Array:
-    """Fill in each one's colour, cut a cast shadow from its box, and give the mask without shade."""
+    """Fill in each one's colour, cut its shadow from its box, and give the mask without shade."""
     unshaded = np.zeros_like(mask)
     for n in range(len(sightings)):
         one = sightings[n]

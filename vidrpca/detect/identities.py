@@ -33,6 +33,7 @@ IDENTITY = np.dtype(
         ("colour", "f8", 3),
         ("template", "f4", (SIDE, SIDE, 4)),
         ("area", "f8"),
+        ("bulk", "f8"),  # its largest area of late, as before it went behind something
         ("age", "f8"),  # the seconds for which it has been seen alone
         ("alone", "f8"),  # when it last was
         ("seen", "f8"),  # when it was last in any region
@@ -48,6 +49,8 @@ WITHIN = 0.6
 """The share of a box that another must cover to hold it."""
 NEWCOMER = 0.35
 """The share by which a region must exceed its known objects to hold another."""
+LIMB = 0.25
+"""The share of a spot's area under which one beside it is a part of it."""
 HIDDEN_SECONDS = 3.0
 """The longest that an object is reported within a region that has no room for it."""
 LOST_SECONDS, RESTING_SECONDS = 2.5, 60.0
@@ -121,12 +124,17 @@ def _move(box: Array, axis: int, step: float) -> None:
 @inlined
 def _mismatch(one: Scalar, sighting: Scalar, time: float) -> Scalar:
     """In the object's own sizes. An unseen object may have stopped anywhere on its way."""
-    size, distance, unseen = np.sqrt(_extent(one.box)) + SLACK, 0.0, time - one.seen
+    is_lost, unseen = not one.shown, min(time - one.seen, LOST_SECONDS)
+    size, distance = np.sqrt(max(_extent(one.box), one.bulk * is_lost)) + SLACK, 0.0
     for axis in range(2):
         off = sighting.box[axis] + sighting.box[axis + 2] - one.box[axis] - one.box[axis + 2]
-        back = -one.velocity[axis] * min(unseen, LOST_SECONDS)
-        distance += max(off / 2 - max(back, 0.0), min(back, 0.0) - off / 2, 0.0) ** 2
-    cost = np.sqrt(distance) / size + abs(np.log(sighting.area / one.area)) / 2
+        way = one.velocity[axis] * unseen
+        ahead = way * is_lost  # it seemed to slow down as it went out of sight
+        distance += max(off / 2 - max(-way, ahead), min(-way, ahead) - off / 2, 0.0) ** 2
+    least, most = (min(one.area, sighting.area), one.bulk) if is_lost else (one.area, one.area)
+    cost = (
+        np.sqrt(distance) / size + np.log(max(least / sighting.area, sighting.area / most, 1)) / 2
+    )
     for channel in range(3 if one.colour[0] and sighting.colour[0] else 0):
         step = abs(one.colour[channel] - sighting.colour[channel]) / COLOUR_STEP
         cost += step * (0.7 if channel else 0.3)
@@ -200,14 +208,27 @@ def _part_newcomers(known: Array, sightings: Array, given: int, mask: Array) -> 
     return count
 
 
+@inlined
+def _body_of(sightings: Array, i: int) -> int:
+    """A speck beside a far larger spot is a part of it, as the tip of a spider's leg is."""
+    speck, body, least = sightings[i], i, sightings[i].area / LIMB
+    for j in range(0 if speck.colour[0] else len(sightings)):
+        other = sightings[j]
+        if other.area > least and not other.colour[0] and _gap(speck.box, other.box) < SLACK:
+            body, least = j, other.area
+    return body
+
+
 @kernel(nogil=False)
 def _assign(
     known: Array, count: int, sightings: Array, time: float, height: int, width: int
 ) -> None:
     """Give each sighting its owner, and each of the first `count` identities its host."""
     picks, costs = np.empty(count, np.int64), np.empty(count)
+    bodies = np.empty(len(sightings), np.int64)
     for i in range(len(sightings)):
-        sightings[i].owner = -1
+        bodies[i] = _body_of(sightings, i)
+        sightings[i].owner = -1 if bodies[i] == i else len(known)
     for k in range(len(known)):
         known[k].host = -1
     # In each round, every free identity picks its best free sighting, and the best of those wins.
@@ -236,7 +257,7 @@ def _assign(
         one, most = known[k], WITHIN * _shared(known[k].box, picture)
         is_sought = one.host < 0 and one.age >= ESTABLISHED and time - one.seen < LOST_SECONDS
         for i in range(len(sightings) if is_sought else 0):
-            shared = _shared(one.box, sightings[i].box)
+            shared = _shared(one.box, sightings[i].box) * (bodies[i] == i)
             if shared > most:
                 one.host, most = i, shared
                 if sightings[i].owner < 0:
@@ -254,6 +275,11 @@ def _assign(
                 piece.owner, most = k, shared
         if piece.owner < 0:
             piece.owner, known[count + i].host = count + i, i
+    for i in range(len(sightings)):
+        body = bodies[i]
+        while bodies[body] != body:
+            body = bodies[body]
+        sightings[i].owner = sightings[body].owner
 
 
 @inlined
@@ -305,6 +331,7 @@ def _learn(one: Scalar, sighting: Scalar, elapsed: float, time: float, limits: A
         )
     one.age += min(elapsed, SMOOTHING_SECONDS) * (one.area > 0)
     one.area += rate * (sighting.area - one.area)
+    one.bulk = max(one.area, one.bulk * np.exp(-elapsed / LOST_SECONDS))
     one.alone, one.track = time, sighting.track
     return rate
 

@@ -135,17 +135,15 @@ class ClipFolder:
         start = max(first - self._job.events.pad, source.first_time, self._resume_at)
         key = self._backlog.key_for(start)
         muxer = muxer_for(key[1].streams, playable=playable) if key else None
-        is_late = key is not None and key[1].time > event.start + 1e-6 and not source.live
+        is_late = key is not None and key[1].time > event.start + 1e-6
         clip: CopiedClip | EncodedClip
-        if key and muxer and not is_late:
-            staged = self._stage(event, SUFFIXES[muxer])
+        if key and (source.live or (muxer and not is_late)):
+            staged = self._stage(event, SUFFIXES[muxer or "mp4"])
             clip = CopiedClip(staged.file, muxer, key, source, playable=playable)
         elif not source.live:
             staged = self._stage(event, ".mp4")
             track_for = self._sinks.input_track
             clip = EncodedClip(staged.file, source.replay(start), track_for, key and key[1])
-        elif key:
-            raise VidrpcaError(f"{source.name}: its video cannot be copied into clips")
         else:
             return None
         self._log.clips.append((staged.path.name, clip.origin))

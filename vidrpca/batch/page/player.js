@@ -1,6 +1,7 @@
 // Plays one event, or says why it cannot.
 const video = byId("video");
 const LEAD_IN = 1;
+const LONGEST_SEEK = 5000;
 const LARGEST_DOWNLOAD = 1e9;
 const CONTAINERS = {
   avi: "an AVI file", mpegts: "an MPEG-TS file", mpeg: "an MPEG-PS file", dhav: "a DAV file",
@@ -79,14 +80,36 @@ function showPhoto(url, hasBox) {
   byId("box").hidden = !hasBox;
 }
 
+const once = (name, signal) => new Promise(resolve => video.addEventListener(name, resolve, {once: true, signal}));
+
 // Resolves to the time of the first frame, which need not be 0, or to null if there is no picture.
 function firstFrame(url, signal) {
+  video.src = url;
   return new Promise(resolve => {
-    video.addEventListener("error", () => resolve(null), {signal});
-    video.addEventListener("loadedmetadata", () => video.videoWidth || resolve(null), {signal});
-    video.src = url;
-    video.requestVideoFrameCallback((_, frame) => resolve(frame.mediaTime));
+    once("error", signal).then(() => resolve(null));
+    once("loadedmetadata", signal).then(() => video.videoWidth
+      ? video.requestVideoFrameCallback((_, frame) => resolve(frame.mediaTime)) : resolve(null));
   });
+}
+
+// A file that starts late is taken for shorter than it is, and grows as its end is approached.
+async function seek(time, signal) {
+  const deadline = performance.now() + LONGEST_SEEK;
+  while (video.seekable.length && video.seekable.end(0) > 0 && performance.now() < deadline) {
+    const isBeyond = time > video.duration;
+    video.currentTime = isBeyond ? video.duration - 0.2 : time;
+    await Promise.race([once("seeked", signal), once("error", signal)]);
+    if (!isBeyond || video.error) break;
+  }
+  return Math.abs(video.currentTime - time) < 0.2;
+}
+
+// Resolves to where the event starts in the video, and whether it could be sought.
+async function load(url, at, signal) {
+  const first = await firstFrame(url, signal);
+  if (first === null || signal.aborted) return {start: null};
+  setShape(video.videoWidth, video.videoHeight);
+  return {start: first + at, isThere: await seek(first + Math.max(at - LEAD_IN, 0) + 0.001, signal)};
 }
 
 async function showVideo(clip, event, view, isInput, hasBox, signal) {
@@ -98,9 +121,8 @@ async function showVideo(clip, event, view, isInput, hasBox, signal) {
     const kind = CONTAINERS[container] ?? `in the format ${container}`;
     return refuse(`The input is ${kind}, which browsers do not play. ${ADVICE}`);
   }
-  let first = await firstFrame(view.url, signal);
-  const canSeek = () => video.seekable.length && video.seekable.end(0) > 0;
-  if (!signal.aborted && location.protocol !== "file:" && (first === null ? video.error : !canSeek())) {
+  let {start, isThere} = await load(view.url, view.at, signal);
+  if (!signal.aborted && location.protocol !== "file:" && (start === null ? video.error : !isThere)) {
     // A server that takes no Range requests can only send the whole file.
     const response = await fetch(view.url, {signal}).catch(() => null);
     if (signal.aborted) return;
@@ -111,22 +133,21 @@ async function showVideo(clip, event, view, isInput, hasBox, signal) {
     }
     const whole = await response.blob().catch(() => null);
     if (signal.aborted) return;
-    first = whole && await firstFrame(URL.createObjectURL(whole), signal);
+    if (whole) ({start, isThere} = await load(URL.createObjectURL(whole), view.at, signal));
   }
   if (signal.aborted) return;
   const undecodable = `This browser cannot decode the file's ${CODECS[codec] ?? codec} video.`;
   const reason = isInput ? `${undecodable} ${ADVICE}` : undecodable;
-  if (first === null) {
+  if (start === null) {
     // From the disk, a file that is not there fails before anything has been read.
     const wasRead = !video.error || /DEMUXER|DECODE|PIPELINE/.test(video.error.message);
     const isGone = !wasRead && location.protocol === "file:";
     return refuse(isGone || (!wasRead && USUAL_CODECS.includes(codec)) ? missing(view.url) : reason);
   }
-  video.addEventListener("error", () => refuse(reason), {signal});
-  setShape(video.videoWidth, video.videoHeight);
-  const start = first + view.at, seconds = event ? event.end - event.start : Infinity;
-  target = {start, end: start + seconds, hasBox, hasStopped: false};
-  video.currentTime = Math.max(start - LEAD_IN, first) + 0.001;
+  if (!isThere) return refuse(`This browser cannot seek to ${offset(view.at)} in the file. ${isInput ? ADVICE : ""}`);
+  once("error", signal).then(() => refuse(reason));
+  target = {start, end: event ? start + event.end - event.start : Infinity, hasBox, hasStopped: false};
+  follow();
   video.playbackRate = Number(state.speed ?? 1);
   // Sound is refused until the page has been clicked.
   video.play().catch(error => {
@@ -134,7 +155,7 @@ async function showVideo(clip, event, view, isInput, hasBox, signal) {
   });
 }
 
-video.ontimeupdate = video.onseeked = () => {
+function follow() {
   if (!target) return;
   const now = video.currentTime, isPast = now > target.end + 2 * LEAD_IN;
   byId("box").hidden = !target.hasBox || isPast || now < target.start - 2 * LEAD_IN;
@@ -142,7 +163,9 @@ video.ontimeupdate = video.onseeked = () => {
     target.hasStopped = true;
     video.pause();
   }
-};
+}
+
+video.ontimeupdate = video.onseeked = follow;
 
 byId("speed").onchange = ({target: {value}}) => {
   keep({speed: value});

@@ -9,7 +9,7 @@ from vidrpca.core.frames import Frame, Planes
 from vidrpca.media.formats import PictureFormat
 from vidrpca.media.packets import TimedPacket
 from vidrpca.media.read.source import Source
-from vidrpca.media.write.copying import CopiedStream, EncodedSound, add_sound, open_copy
+from vidrpca.media.write.copying import Target, add_sound, open_copy
 from vidrpca.media.write.encoding import VideoWriter
 from vidrpca.media.write.track import Track
 from vidrpca.outputs.events.backlog import Backlog
@@ -20,7 +20,7 @@ class _Reader:
 
     def __init__(
         self,
-        target: CopiedStream | EncodedSound,
+        target: Target,
         key: TimedPacket,
         origin: float,
         *,
@@ -48,7 +48,7 @@ class CopiedClip:
     def __init__(
         self,
         file: BinaryIO,
-        muxer: str,
+        muxer: str | None,
         start: tuple[int, TimedPacket],
         source: Source,
         *,

@@ -56,7 +56,9 @@ class _Run:
 
     def __init__(self, container: InputContainer, video: av.VideoStream, tick: Fraction | None):
         self._tick, self._by_count = tick, counts_frames(container)
-        sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
+        sounds = [
+            s for s in container.streams.audio if s.codec_context and s.codec_context.sample_rate
+        ]
         audio = sounds[0] if sounds and tick == as_fraction(video.time_base) else None
         self._video, self._audio = video.index, audio.index if audio else None
         self._audio_tick = float(audio.time_base or 0) if audio else 0.0
