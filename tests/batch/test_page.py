@@ -3,6 +3,7 @@
 import io
 import os
 import threading
+import time
 import tomllib
 from datetime import datetime, timedelta
 from functools import partial
@@ -30,6 +31,8 @@ RECORDINGS = {
     "mjpeg.avi": {"codec": "mjpeg", "qmax": "2", "sound": "pcm_s16le"},
     "gone.mp4": {},
 }
+SLOW_MOTION = """const start = video.play.bind(video);
+    video.play = () => { video.playbackRate = 1 / 16; return start(); };"""
 LEAD_IN_FRAME = 140
 """A second before the second visit."""
 
@@ -70,10 +73,10 @@ def without_ranges(done):
 
 
 def visit(browser, address):
-    """Videos stay where the page has sought them."""
+    """Videos play so slowly that they stay where the page has sought them."""
     browser.get("about:blank")
     browser.get(address.as_uri() if isinstance(address, Path) else address)
-    browser.execute_script("HTMLMediaElement.prototype.play = async () => {}")
+    browser.execute_script(SLOW_MOTION)
 
 
 def texts(browser, selector):
@@ -86,17 +89,18 @@ def texts(browser, selector):
 def click_second_event(browser, name):
     find(browser, "#search")[0].send_keys(name)
     find(browser, "article")[1].click()
-    return settled(browser)
+    until(browser, "target || !unplayable.hidden")
 
 
-def settled(browser):
-    """The number of the frame that is shown, or the reason why none is."""
-    until(browser, "!unplayable.hidden || (target && !video.seeking && video.readyState > 1)")
-    if reason := find(browser, "#unplayable")[0].text:
-        return reason
-    browser.execute_async_script("setTimeout(arguments[0], 150)")
-    shot = Image.open(io.BytesIO(find(browser, "#video")[0].screenshot_as_png))
-    return number_of(np.asarray(shot.convert("RGB")))
+def shows(browser, frame):
+    """Whether that frame comes up, or one of the next two."""
+    until(browser, "target && !video.seeking")
+    for _ in range(12):
+        shot = Image.open(io.BytesIO(find(browser, "#video")[0].screenshot_as_png))
+        if 0 <= number_of(np.asarray(shot.convert("RGB"))) - frame <= 2:
+            return True
+        time.sleep(0.1)
+    return False
 
 
 def test_no_cell_is_a_formula_and_paths_still_name_their_files(done):
@@ -123,20 +127,21 @@ def test_names_stay_text_and_failures_are_one_click_away(done, browser):
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_a_clip_plays_its_event_whatever_the_input(name, done, browser):
     visit(browser, done.folder / "clips/index.html")
-    assert click_second_event(browser, name) == LEAD_IN_FRAME
+    click_second_event(browser, name)
+    assert shows(browser, LEAD_IN_FRAME)
     assert (
         find(browser, "#save")[0].get_attribute("href").endswith(f"00h00m15s_{Path(name).stem}.mp4")
     )
     box, video = (find(browser, part)[0].rect for part in ("#box", "#video"))
     assert (box["x"] - video["x"]) / video["width"] == pytest.approx(20 / 160, abs=0.04)
     find(browser, "#views button")[-1].click()
-    assert settled(browser) == LEAD_IN_FRAME
+    assert shows(browser, LEAD_IN_FRAME)
 
 
 @pytest.mark.parametrize(
     ("name", "outcome"),
     [
-        *((name, LEAD_IN_FRAME) for name in ("h264.mp4", "late.mp4", "late.mkv")),
+        *((name, None) for name in ("h264.mp4", "late.mp4", "late.mkv")),
         ("hevc.mp4", "cannot decode the file's H.265"),
         ("mpeg4.mp4", "cannot decode the file's MPEG-4"),
         ("mjpeg.avi", "is an AVI file"),
@@ -148,20 +153,26 @@ def test_without_clips_it_plays_the_input_or_says_why_not(
     name, outcome, served, done, browser, without_ranges
 ):
     visit(browser, f"{without_ranges if served else done.folder.as_uri()}/events/index.html")
-    assert str(outcome) in str(click_second_event(browser, name))
+    click_second_event(browser, name)
+    assert (
+        outcome in find(browser, "#unplayable")[0].text
+        if outcome
+        else shows(browser, LEAD_IN_FRAME)
+    )
 
 
 @pytest.mark.parametrize(("out", "frame"), [("slow", 140), ("slow-clips", 145)])
 def test_another_frame_rate_plays_the_same_moment(out, frame, done, browser):
     visit(browser, done.folder / out / "index.html")
-    assert click_second_event(browser, "h264") == frame
+    click_second_event(browser, "h264")
+    assert shows(browser, frame)
 
 
 def test_choices_survive_a_step_back_and_a_reload(done, browser):
     def choices():
         until(browser, "target")
         pressed = texts(browser, "#views [aria-pressed=true], .playing .name")
-        return pressed, browser.execute_script("return [video.playbackRate, search.value]")
+        return pressed, browser.execute_script("return [Number(speed.value), search.value]")
 
     visit(browser, done.folder / "clips/index.html")
     click_second_event(browser, "h264")
@@ -169,13 +180,14 @@ def test_choices_survive_a_step_back_and_a_reload(done, browser):
     find(browser, "#speed")[0].send_keys("4")
     find(browser, "#title")[0].click()
     find(browser, "body")[0].send_keys("p")
-    assert settled(browser) == 43
+    assert shows(browser, 43)
     assert choices() == (["At 0:05", "input"], [4, "h264"])
     browser.back()
     until(browser, "chosen.event.number == 1")
     assert choices() == (["At 0:15", "input"], [4, "h264"])
     browser.refresh()
     assert choices() == (["At 0:15", "input"], [4, "h264"])
+    assert browser.execute_script("return video.playbackRate") == 4
 
 
 def test_drawn_regions_are_lines_of_a_config_file(done, browser):
@@ -233,9 +245,9 @@ def test_neighbours_in_a_long_clip_can_each_be_clicked(browser, tmp_path):
     write_summary(tmp_path, [outcome("a.mp4", [[1000, 1001], [1004, 1005], [3599, 3600]])])
     visit(browser, f"{tmp_path.as_uri()}/index.html#list=clips")
     assert texts(browser, ".facts") == ["3 s active · 3 events · 1:00:00"]
-    for number, time in enumerate(["16:40", "16:44", "59:59"]):
+    for number, start in enumerate(["16:40", "16:44", "59:59"]):
         find(browser, ".event")[number].click()
-        assert texts(browser, "#when")[0].startswith(f"At {time}")
+        assert texts(browser, "#when")[0].startswith(f"At {start}")
 
 
 def test_nothing_is_cut_off_on_a_phone(done, browser, tmp_path):

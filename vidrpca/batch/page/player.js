@@ -87,8 +87,12 @@ function firstFrame(url, signal) {
   video.src = url;
   return new Promise(resolve => {
     once("error", signal).then(() => resolve(null));
-    once("loadedmetadata", signal).then(() => video.videoWidth
-      ? video.requestVideoFrameCallback((_, frame) => resolve(frame.mediaTime)) : resolve(null));
+    once("loadedmetadata", signal).then(() => video.videoWidth || resolve(null));
+    const onFrame = (_, frame) => video.readyState ? resolve(frame.mediaTime) : awaitFrame();
+    const awaitFrame = () => signal.aborted || video.requestVideoFrameCallback(onFrame);
+    awaitFrame();
+    // A video that is out of sight shows no frame.
+    once("loadeddata", signal).then(() => setTimeout(() => resolve(video.buffered.length ? video.buffered.start(0) : 0), 1000));
   });
 }
 
