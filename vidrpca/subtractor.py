@@ -64,7 +64,7 @@ class Subtractor:
         if self._separator is None or learningRate >= 1 or self._kind != kind:
             roi = region_mask(self._regions, width, height, 1)
             settings = replace(self._settings, roi=roi, live=True, delay=0)
-            self._separator = Separator(settings, ["mask", "objects"], borrowed=True)
+            self._separator = Separator(settings, ["mask"], borrowed=True)
             self._kind = kind
         with library_threads(self._settings, 1):
             (split,) = self._separator.push(frame, self._fps, RunLog(), learning_rate=learningRate)

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from scripts.benchmarks.common.figures import at_least, at_most, show
-from scripts.benchmarks.common.inputs import CAMERA_CRF, cached, run_rows
+from scripts.benchmarks.common.inputs import CAMERA_CRF, cached, remuxed, run_rows
 from scripts.benchmarks.common.measure import VIDRPCA, Command, medians, precompile, run
 from tests.support.browsing import chromium
 from tests.support.identities import crossing_street, mot_scores
@@ -55,15 +55,13 @@ def clips(args: Namespace) -> None:
 def peer(args: Namespace) -> None:
     if not (program := shutil.which("dvr-scan")):
         return show("Clips against DVR-Scan", "no peer")
-    for clip in _quiet_street(args), args.data / "video/plaza_1080p.mp4":
+    plaza = args.data / "video/plaza_1080p.mp4"
+    for clip in _quiet_street(args), plaza, remuxed(args.work, plaza, 4):
         ours = run(_ours(args, clip, "--clips", args.work / "clips")).seconds
-        for mode in "opencv", "copy":
-            with tempfile.TemporaryDirectory() as folder:
-                theirs = run([program, "-i", clip, "-d", folder, "-m", mode]).seconds
-            detail = f"{ours:.1f} s against {theirs:.1f} s"
-            at_least(
-                f"Against DVR-Scan's {mode} mode, {clip.stem}", theirs / ours, 4, detail=detail
-            )
+        with tempfile.TemporaryDirectory() as folder:
+            theirs = run([program, "-i", clip, "-d", folder]).seconds
+        detail = f"{ours:.1f} s against {theirs:.1f} s"
+        at_least(f"Against DVR-Scan, {clip.stem}", theirs / ours, 4, detail=detail)
     return None
 
 

@@ -66,10 +66,13 @@ SMOOTHING_SECONDS = 0.3
 class Identities:
     def __init__(self) -> None:
         self._known, self._count, self._time = np.empty(0, IDENTITY), 0, 0.0
+        self._shot: int | None = None
 
-    def forget(self) -> None:
-        """The picture shows another scene."""
-        self._known = self._known[:0]
+    def enter(self, shot: int | None) -> None:
+        """After a cut, no object is known. A camera's move lies between two shots, and is none."""
+        if None not in (shot, self._shot) and shot != self._shot:
+            self._known = self._known[:0]
+        self._shot = shot
 
     def update(self, given: Array, time: float, mask: Array, picture: Array) -> tuple[Array, Array]:
         """The IDENTITY of each object in a frame's SIGHTINGs, and those filled in.

@@ -35,6 +35,7 @@ class TrackedFrame:
         if objects.trimmed:
             (mask, background), picture = objects.trimmed, analysed.picture
             mask = describe(sightings[: len(self._scales[0].indices)], mask, picture, background)
+        identities.enter(analysed.shot)
         found, self._sightings = identities.update(sightings, analysed.time, mask, picture)
         self._found = found[["id", "host", "age"]].tolist()
         self.boxes: dict[int, Box] = {}

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from concurrent.futures import Executor
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Protocol
 
 import numpy as np
 
-from vidrpca.core.frames import Array, Frame, Layer, Planes, Split
+from vidrpca.core.frames import Array, Frame, Layer, Planes, Split, TrackedObject
 from vidrpca.core.settings import Settings
 from vidrpca.detect.identities import Identities
 from vidrpca.detect.objects import Objects
@@ -27,9 +28,9 @@ class Renderer:
         layers: Collection[Layer],
         unrounded: Collection[Layer],
         *,
-        keep_background: bool = False,
+        on_demand: bool = False,
     ) -> None:
-        """`keep_background` has it ready on demand even if no layer needs it."""
+        """`on_demand` has the last frame's background and objects ready, even if not layers."""
         self._layers, self._unrounded = set(layers), unrounded
         self._cut_out = "foreground" in layers and settings.foreground == "objects"
         self._sparse = "foreground" in layers and not self._cut_out
@@ -37,9 +38,9 @@ class Renderer:
         if self._sparse:
             made_of_it.add("foreground")
         self._roundings = {layer in unrounded for layer in made_of_it}
-        self.draws_background = keep_background or bool(made_of_it)
-        self._identities = Identities() if self._layers & {"identities", "objects"} else None
-        self._shot: int | None = None
+        self.draws_background = on_demand or bool(made_of_it)
+        self._identities, self._on_demand = Identities(), on_demand
+        self._is_identifying = bool(self._layers & {"identities", "objects"})
         # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
         self._empty: Array | None = None
@@ -65,16 +66,21 @@ class Renderer:
                 split.mask = self._empty = (
                     np.zeros(full, np.uint8) if self._empty is None else self._empty
                 )
-        if self._identities is not None:
-            self._identify(split, objects, self._identities)
+        if self._is_identifying:
+            self._identify(split, objects)
+        elif self._on_demand:
+            split.objects = cache(partial(self._start_identifying, replace(split), objects))
 
-    def _identify(self, split: Split, objects: Objects, identities: Identities) -> None:
-        shot = objects.analysed.shot
-        if None not in (shot, self._shot) and shot != self._shot:
-            identities.forget()
-        self._shot, tracked = shot, TrackedFrame(objects, identities)
+    def _start_identifying(self, split: Split, objects: Objects) -> tuple[TrackedObject, ...]:
+        """A caller who never asks for objects does not pay for their identities."""
+        self._is_identifying = True
+        self._identify(split, objects)
+        return split.objects()
+
+    def _identify(self, split: Split, objects: Objects) -> None:
+        tracked = TrackedFrame(objects, self._identities)
         split.identities = tracked.boxes
-        if "objects" in self._layers and split.mask is not None and tracked.boxes:
+        if split.mask is not None and tracked.boxes:
             split.objects = partial(tracked.measure, split.mask)
 
     def _draw_pictures(self, split: Split, background: Background) -> None:

@@ -33,7 +33,7 @@ class Separator:
         borrowed: bool = False,
     ) -> None:
         """`borrowed` is for a caller of `push` who reuses each frame's memory, and may ask for the
-        `background`. It needs live settings with no delay."""
+        `background` or objects. It needs live settings with no delay."""
         self._settings, self._layers, self._unrounded = settings, layers, unrounded
         self._borrowed = borrowed
         self._online: OnlineSeparator | None = None
@@ -92,7 +92,7 @@ class Separator:
     def _online_for(self, frame: Frame, fps: float) -> OnlineSeparator:
         if self._online is None:
             settings, borrowed = self._settings, self._borrowed
-            renderer = Renderer(settings, self._layers, self._unrounded, keep_background=borrowed)
+            renderer = Renderer(settings, self._layers, self._unrounded, on_demand=borrowed)
             self._online = OnlineSeparator(frame, fps, settings, renderer, borrowed=borrowed)
         return self._online
 
