@@ -10,9 +10,9 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Frame, Layer, Planes, Split, TrackedObject
 from vidrpca.core.settings import Settings
-from vidrpca.detect.identities import Identities
+from vidrpca.detect.identity.identities import Identities
+from vidrpca.detect.identity.tracked import TrackedFrame
 from vidrpca.detect.objects import Objects
-from vidrpca.detect.tracked import TrackedFrame
 from vidrpca.stream.denoise import denoised
 from vidrpca.stream.layers import as_floats, black_like, pasted, residual
 

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array, Box, TrackedObject
-from vidrpca.detect.appearance import describe
-from vidrpca.detect.identities import ESTABLISHED, SIGHTING, Identities
+from vidrpca.detect.identity.appearance import describe
+from vidrpca.detect.identity.identities import Identities
+from vidrpca.detect.identity.records import ESTABLISHED, SIGHTING
 from vidrpca.detect.objects import Objects
 from vidrpca.imaging.boxes import inside, scaled_box
 from vidrpca.imaging.filters import dilate, resize

@@ -1,0 +1,1 @@
+"""Each object's identity, from frame to frame."""
