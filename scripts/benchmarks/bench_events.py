@@ -19,12 +19,13 @@ from pathlib import Path
 import numpy as np
 
 from scripts.benchmarks.common.figures import at_least, at_most, show
-from scripts.benchmarks.common.inputs import CAMERA_CRF, cached, remuxed, run_rows
+from scripts.benchmarks.common.inputs import CAMERA_CRF, cached, decoded, remuxed, run_rows
 from scripts.benchmarks.common.measure import VIDRPCA, Command, medians, precompile, run
 from tests.support.browsing import chromium
 from tests.support.identities import crossing_street, mot_scores
 from tests.support.rtsp import Camera
 from tests.support.scenes import Car, Scene, Walker
+from tests.support.scores import Tally
 from vidrpca.batch.plan import Clip, Outcome, Result
 from vidrpca.batch.summary import write_summary
 
@@ -67,24 +68,19 @@ def peer(args: Namespace) -> None:
 
 def street(args: Namespace) -> None:
     for name, seeds in ("tuned on", TUNED_SEEDS), ("not tuned on", OTHER_SEEDS):
-        scores, tracks = [], args.work / "tracks.txt"
+        scores, tracks, mask = [], args.work / "tracks.txt", args.work / "mask.mkv"
         for seed in seeds[: 1 if args.quick else None]:
             scene = crossing_street(seed, (640, 360), fps=25 if seed % 2 else 15)
-            run(
-                _ours(
-                    args,
-                    cached(args.work / f"crossings-{seed}.mp4", scene.write),
-                    "--tracks",
-                    tracks,
-                )
-            )
-            scores.append(mot_scores(scene, tracks))
-        for figure, values, target in zip(
-            ("MOTA", "IDF1"), np.transpose(scores), (85, 80), strict=True
-        ):
-            at_least(
-                f"{figure}, streets {name}", 100 * values.mean(), target, "%", str(values.round(2))
-            )
+            clip, tally = cached(args.work / f"crossings-{seed}.mp4", scene.write), Tally()
+            run(_ours(args, clip, "--tracks", tracks, "--mask", mask))
+            for shot, found in zip(scene, decoded(mask, "gray"), strict=True):
+                tally.add(shot.mask, found)
+            scores.append((*mot_scores(scene, tracks), tally.f))
+        *tracking, masks = np.transpose(scores)
+        for figure, values, target in zip(("MOTA", "IDF1"), tracking, (85, 80), strict=True):
+            each = str(values.round(2))
+            at_least(f"{figure}, streets {name}", 100 * values.mean(), target, "%", each)
+        show(f"Mask F, streets {name}", f"{masks.mean():.3f}", detail=str(masks.round(2)))
 
 
 def animals(args: Namespace) -> None:

@@ -115,9 +115,19 @@ def test_events_in_both_forms(cli, plain_clip, tmp_path):
     assert [cli(plain_clip, "--events", name).status for name in ("e.csv", "e.json")] == [0, 0]
     (row,) = csv.DictReader((tmp_path / "e.csv").read_text().splitlines())
     (event,) = json.loads((tmp_path / "e.json").read_text())["events"]
-    assert {key: float(value) for key, value in row.items()} == event
+    assert {key: float(value) if value else None for key, value in row.items()} == event
     assert event["start"] < 0.2 < 1.8 < event["end"]
     assert event["width"] > 70
+
+
+def test_the_weights_reach_the_exact_solve(cli, tmp_path):
+    frames = np.float32(SCENE)[:12, :, :, 0]
+    np.save(tmp_path / "a.npy", frames)
+    cli("a.npy", "--exact", "--lam", 0.05, "--mu", 1.5, "--out", "L.npy", "S.npy")
+    matrix = frames.reshape(12, -1).T
+    found = np.load(tmp_path / "L.npy").reshape(12, -1).T
+    assert error(found, vidrpca.sqrt_pcp(matrix, lam=0.05, mu=1.5).low_rank) < 0.05
+    assert error(found, vidrpca.sqrt_pcp(matrix).low_rank) > 0.3
 
 
 def test_start_end_and_scale(cli, plain_clip, tmp_path):

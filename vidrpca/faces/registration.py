@@ -17,6 +17,7 @@ import numpy as np
 from numpy import fft
 
 from vidrpca.core.frames import Array
+from vidrpca.core.jit import ONE, ZERO, kernel
 from vidrpca.solvers import solve
 
 GAP = 0.02
@@ -53,12 +54,12 @@ def _refined(images: Array, motions: Array, stage: Stage) -> tuple[Array, Array]
     details = [_detail(cv2.resize(image, size, interpolation=cv2.INTER_AREA)) for image in images]
     x, y = (axis.ravel() for axis in np.meshgrid(*map(_coordinates, size, size[::-1])))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    warped = np.empty((4, len(images), *size[::-1]), np.float32)
     for step in range(stage.steps):
         pairs = zip(details, matrices(motions, size), strict=True)
-        warped = np.stack([cv2.warpAffine(*pair, size, flags=flags) for pair in pairs])
-        values, across, down, cover = np.ascontiguousarray(
-            warped.reshape(len(images), -1, 4).transpose(2, 0, 1)
-        )
+        for number, pair in enumerate(pairs):
+            cv2.split(cv2.warpAffine(*pair, size, flags=flags), list(warped[:, number]))
+        values, across, down, cover = warped.reshape(4, len(images), -1)
         inside = cover > 0.999
         if step % 2 == 0 or step <= stage.searches:
             basis = _subspace(values, inside, stage.rank)
@@ -66,7 +67,7 @@ def _refined(images: Array, motions: Array, stage: Stage) -> tuple[Array, Array]
             motions = _centre(motions + _best_shifts(values, basis[:1].sum(axis=0), size))
             continue
         fits = [
-            _gauss_newton(value, np.vstack([u * x + v * y, v * x - u * y, u, v, basis]), seen)
+            _gauss_newton(_design(u, v, x, y, basis, value), seen)
             for value, u, v, seen in zip(values, across, down, inside, strict=True)
         ]
         changes, misfits = map(np.array, zip(*fits, strict=True))
@@ -125,12 +126,54 @@ def _subspace(values: Array, inside: Array, rank: int) -> Array:
     return leading.T.astype(np.float32) @ result.low_rank.T
 
 
-def _gauss_newton(value: Array, design: Array, inside: Array) -> tuple[Array, float]:
+def _gauss_newton(design: Array, inside: Array) -> tuple[Array, float]:
     """Cauchy-weighted least squares for a change of motion and a point of the subspace."""
-    weights = inside
+    weights = inside.astype(np.float32)
     for _ in range(REWEIGHTINGS + 1):
-        weighted = design * weights
-        solution = np.linalg.lstsq(weighted @ design.T, -weighted @ value)[0]
-        rest = np.abs(value + solution @ design) * inside
-        weights = inside / (1 + (rest / (rest.mean() + 1e-9)) ** 2)
-    return solution[:4], float((rest.sum() + 1e-9) / (np.abs(value[inside]).sum() + 1e-9))
+        products = _products(design, weights)
+        solution = np.linalg.lstsq(products[:, :-1], -products[:, -1])[0]
+        misfit = _reweigh(design, solution, inside, weights)
+    return solution[:4], misfit
+
+
+@kernel
+def _design(u: Array, v: Array, x: Array, y: Array, basis: Array, value: Array) -> Array:
+    """The derivatives by a motion's four numbers, the basis, and last the values."""
+    design = np.empty((len(basis) + 5, len(value)), np.float32)
+    for i in range(len(value)):
+        design[0, i], design[1, i] = u[i] * x[i] + v[i] * y[i], v[i] * x[i] - u[i] * y[i]
+        design[2, i], design[3, i], design[-1, i] = u[i], v[i], value[i]
+    for row in range(len(basis)):
+        for i in range(len(value)):
+            design[4 + row, i] = basis[row, i]
+    return design
+
+
+@kernel
+def _products(design: Array, weights: Array) -> Array:
+    """Of each row but the last with each row."""
+    products = np.empty((len(design), len(design)), np.float32)
+    for j in range(len(design) - 1):
+        for k in range(j, len(design)):
+            total = ZERO
+            for i in range(len(weights)):
+                total += weights[i] * design[j, i] * design[k, i]
+            products[j, k] = products[k, j] = total
+    return products[:-1]
+
+
+@kernel
+def _reweigh(design: Array, solution: Array, inside: Array, weights: Array) -> float:
+    """Renew the weights, and give the share of the values that the solution leaves over."""
+    value, rest = design[-1], design[-1].copy()
+    for j in range(len(solution)):
+        for i in range(len(rest)):
+            rest[i] += solution[j] * design[j, i]
+    left = whole = np.float32(1e-9)
+    for i in range(len(rest)):
+        left += abs(rest[i]) * np.float32(inside[i])
+        whole += abs(value[i]) * np.float32(inside[i])
+    scale = np.float32(len(rest)) / left
+    for i in range(len(rest)):
+        weights[i] = np.float32(inside[i]) / (ONE + (rest[i] * scale) ** 2)
+    return float(left / whole)

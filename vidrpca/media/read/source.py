@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from vidrpca.core.clocks import given_time, is_pattern, time_by_pattern
 from vidrpca.core.errors import VidrpcaError
@@ -16,7 +16,9 @@ from vidrpca.core.frames import Frame
 from vidrpca.core.options import ReadOptions
 from vidrpca.core.runlog import ReadLog
 from vidrpca.media.formats import Calibration, PictureFormat
-from vidrpca.media.packets import TimedPacket
+
+if TYPE_CHECKING:  # a Subtractor must not load PyAV
+    from vidrpca.media.packets import TimedPacket
 
 VIDEO_NAME = re.compile(
     r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|ps|vob|flv|wmv|asf|3gp|ogv|mxf|dv|y4m"
