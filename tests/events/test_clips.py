@@ -84,6 +84,17 @@ def test_clips_may_overlap_and_never_start_late(pad, cli, tmp_path):
     check_spans(sorted(tmp_path.glob("clips/*")), pad)
 
 
+def test_a_far_key_frame_does_not_make_a_long_clip(cli, tmp_path):
+    options = {"g": "999", "sc_threshold": "0", "visits": [(70, 71)]}
+    cli(
+        record(tmp_path / "a.mp4", sound=None, seconds=74, **options),
+        "--clips",
+        "c",
+        *IGNORE_NUMBERS,
+    )
+    assert [shown(clip) for clip in tmp_path.glob("c/*")] == [list(range(680, 730))]
+
+
 def test_what_cannot_be_copied_is_encoded(cli, tmp_path):
     (tmp_path / "frames").mkdir()
     for index in range(200):

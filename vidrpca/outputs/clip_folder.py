@@ -29,6 +29,8 @@ STEP = 0.25
 """Seconds of video between two visits to the file."""
 SOUND_LAG = 1.0
 """Seconds by which sound may be stored after its picture."""
+FARTHEST_KEY = 60.0
+"""Seconds before its lead-in from which a file's clip is still copied."""
 STEM_BYTES = 150
 TAG = r"(\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(Z|[+-]\d{4})?|\d{2,}h\d\dm\d\ds)"
 OVERFLOW = "key frames are too far apart to be kept in memory; some clips start late or have gaps"
@@ -112,9 +114,7 @@ class ClipFolder:
                 until = min(event.end + pad, now, self._end)
                 if clip:
                     clip.advance(self._backlog, until)
-                if (
-                    isinstance(clip, CopiedClip) and clip.is_cut_off
-                ):  # the rest goes into another file
+                if isinstance(clip, CopiedClip) and clip.is_cut_off:
                     self._close(clip)
                     self._resume_at = self._backlog.start_after(clip.streams)
                 elif self._ended and now >= event.end + pad + SOUND_LAG:
@@ -133,11 +133,13 @@ class ClipFolder:
         # An object that was there before may yet last for long enough to be part of it.
         first = min(event.start, self._finder.undecided)
         start = max(first - self._job.events.pad, source.first_time, self._resume_at)
-        key = self._backlog.key_for(start)
+        key, own = self._backlog.key_for(start), self._backlog.key_for(max(start, event.start))
+        if key and own and key[1].streams is not own[1].streams:  # a connection was lost between
+            key = self._backlog.key_for(self._backlog.start_after(key[1].streams))
         muxer = muxer_for(key[1].streams, playable=playable) if key else None
-        is_late = key is not None and key[1].time > event.start + 1e-6
+        is_near = key is not None and start - FARTHEST_KEY <= key[1].time <= event.start + 1e-6
         clip: CopiedClip | EncodedClip
-        if key and (source.live or (muxer and not is_late)):
+        if key and (source.live or (muxer and is_near)):
             staged = self._stage(event, SUFFIXES[muxer or "mp4"])
             clip = CopiedClip(staged.file, muxer, key, source, playable=playable)
         elif not source.live:

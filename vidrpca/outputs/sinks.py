@@ -66,7 +66,7 @@ class SinkMaker:
     def open(self, destination: Destination, staged: Staged, first: Frame) -> Sink:
         if destination.kind in ("events", "tracks", "digest"):
             assert not isinstance(staged, StagedFolder)
-            return self._happenings(destination, staged.file, first)
+            return self._event_sink(destination, staged.file, first)
         if destination.kind == "annotated":
             track = self.input_track(first)
             annotated = Annotated(track.format, track.shown_range)
@@ -88,7 +88,7 @@ class SinkMaker:
             return self._track
         return replace(self._track, shown_range=self._shown_range(first))
 
-    def _happenings(self, destination: Destination, file: BinaryIO, first: Frame) -> Sink:
+    def _event_sink(self, destination: Destination, file: BinaryIO, first: Frame) -> Sink:
         source, options, suffix = self._source, self._job.events, destination.path.suffix.lower()
         is_pipe = destination.form == "pipe"
         if destination.kind == "digest":

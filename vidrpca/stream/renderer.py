@@ -30,7 +30,7 @@ class Renderer:
         *,
         on_demand: bool = False,
     ) -> None:
-        """`on_demand` has the last frame's background and objects ready, even if not layers."""
+        """With `on_demand`, the last frame's background and objects may be asked for too."""
         self._layers, self._unrounded = set(layers), unrounded
         self._cut_out = "foreground" in layers and settings.foreground == "objects"
         self._sparse = "foreground" in layers and not self._cut_out

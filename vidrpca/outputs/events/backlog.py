@@ -52,9 +52,7 @@ class Backlog:
             if is_needed and self._bytes <= MOST_BYTES:
                 break
             self.overflowed |= is_needed
-            self._first, self._bytes = (
-                self._first + 1,
-                self._bytes - len(self._packets.popleft().data),
-            )
+            self._first += 1
+            self._bytes -= len(self._packets.popleft().data)
         while self._keys and self._keys[0][0] < self._first:
             self._keys.popleft()

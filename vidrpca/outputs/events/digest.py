@@ -54,7 +54,7 @@ class Digest:
         self._show(self._finder.add(split))
         while self._held and self._held[0].time < self._undecided():
             self._held.popleft()
-        if split.identities:
+        if split.boxes:
             self._last_seen = frame.time
         if frame.time - self._last_seen <= PAUSE * (not self._shortest):
             length = min(frame.stamp[1] if frame.stamp else 0, PAUSE)
