@@ -170,7 +170,8 @@ def _sums(block: Block, u: Array, probe: Array | None = None) -> _Sums:
     if probe is not None:
         return _Sums(device.dot(u, block.data), device.dot(u, u), device.gram(u @ probe, False))
     # In float64, the Gram matrix of many columns could be twice the size of D.
-    gram = u.T @ u if u.shape[1] > MOST_GRAM_COLUMNS else device.gram(u, False)
+    # A GPU's blocks are tall, and their float32 sums err by more than `rounding` allows.
+    gram = u.T @ u if u.shape[1] > MOST_GRAM_COLUMNS else device.gram(u, not device.in_cache)
     return _Sums(device.dot(u, block.data), float(gram.trace(dtype=float)), gram)
 
 
