@@ -86,6 +86,18 @@ def test_trees_in_a_gale_are_no_objects_but_a_walker_is():
     assert result.f(5) > 0.85
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_shade_of_drifting_clouds_is_no_object(seed):
+    noise = np.random.default_rng(seed).normal(size=(180, 900)).astype(np.float32)
+    clouds = cv2.GaussianBlur(noise, (0, 0), 40)
+    light = 1 - 0.4 * np.clip(0.5 + clouds / clouds.std() / 2, 0, 1)[..., None]
+
+    def shaded(index, picture):
+        return (picture * light[:, 2 * index : 2 * index + 320]).astype(np.uint8)
+
+    assert film(replace(EMPTY, fps=25), edit=shaded).events() == []
+
+
 def test_something_before_a_plain_wall_is_no_camera_move():
     result = film(replace(EMPTY, fps=25, effects=[scenes.PlainWall()]))
     assert (result.log.camera_moves, result.log.cuts) == ([], [])

@@ -8,12 +8,16 @@ import numpy as np
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ZERO, inlined, kernel
 
+UNEVEN = np.float32(0.2)
+"""The least spread, as a share of the level: medians flatten the peak of a patch of light."""
+
 
 @kernel(nogil=False)
 def level_and_spread(picture: Array, background: Array, step: int) -> Array:
     """(2, rows, width): a row for each `step` of the picture's, to go `between_rows`.
 
-    They are the median of the smoothed residual, and the median distance from that.
+    They are the median of the smoothed residual, and the median distance from that, which
+    is at least `UNEVEN` of it.
     """
     height, width = picture.shape
     rows, columns = (height + step // 2) // step, (width + step // 2) // step
@@ -41,7 +45,7 @@ def level_and_spread(picture: Array, background: Array, step: int) -> Array:
                 maps[k, j, column] = smooth[j, left] + share * (smooth[j, right] - smooth[j, left])
         for j in range(rows):
             for i in range(columns):
-                samples[j, i] = abs(samples[j, i] - smooth[j, i])
+                samples[j, i] = max(abs(samples[j, i] - smooth[j, i]), UNEVEN * abs(smooth[j, i]))
     return maps
 
 
