@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from vidrpca.core.frames import TrackedObject
     from vidrpca.estimator import RobustPCA as RobustPCA
     from vidrpca.faces.loader import load_faces
+    from vidrpca.mog2 import BackgroundSubtractorMOG2, createBackgroundSubtractorMOG2
     from vidrpca.solvers import (
         ConvergenceWarning,
         Decomposition,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 __version__ = "0.4.0"
 
 __all__ = [
+    "BackgroundSubtractorMOG2",
     "ConvergenceWarning",
     "Decomposition",
     "Progress",
@@ -35,6 +37,7 @@ __all__ = [
     "Subtractor",
     "TrackedObject",
     "VidrpcaError",
+    "createBackgroundSubtractorMOG2",
     "load_faces",
     "outlier_pursuit",
     "pcp",
@@ -48,6 +51,8 @@ _HOMES = {
     "SeparatedFrame": "api",
     "separate": "api",
     "Subtractor": "subtractor",
+    "BackgroundSubtractorMOG2": "mog2",
+    "createBackgroundSubtractorMOG2": "mog2",
     "TrackedObject": "core.frames",
     "load_faces": "faces.loader",
 }

@@ -57,7 +57,7 @@ def file_score(
 def live_score(clip: Path) -> float:
     with av.open(str(clip)) as container:
         fps = float(container.streams.video[0].average_rate)
-    subtractor, tally = vidrpca.Subtractor(fps), Tally()
+    subtractor, tally = vidrpca.Subtractor(fps=fps), Tally()
     for truth, frame in zip(Change().truth(clip), decoded(clip), strict=True):
         tally.add(truth, subtractor.apply(frame))
     return tally.f

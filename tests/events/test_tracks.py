@@ -84,7 +84,7 @@ def test_run_lengths_give_the_mask_back(mask, margins):
 
 
 def test_a_subtractor_has_the_objects_of_its_last_frame():
-    subtractor, ids = vidrpca.Subtractor(15, ignore=[(0, 0), (99, 0), (99, 180), (0, 180)]), []
+    subtractor, ids = vidrpca.Subtractor(fps=15, ignore=[(0, 0), (99, 0), (99, 180), (0, 180)]), []
     assert subtractor.objects == ()
     for picture in Scene(fps=15, seconds=6, actors=[Walker(time=4, pace=2)]).pictures():
         assert not subtractor.apply(picture)[:, :98].any()

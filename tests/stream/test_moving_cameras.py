@@ -210,7 +210,7 @@ def test_measurements_keep_their_type_through_a_pan(dtype):
 
 
 def test_a_subtractor_follows_a_pan_in_a_buffer_that_is_filled_again():
-    subtractor, buffer = vidrpca.Subtractor(PAN.fps), np.empty((180, 320, 3), np.uint8)
+    subtractor, buffer = vidrpca.Subtractor(fps=PAN.fps), np.empty((180, 320, 3), np.uint8)
     for shot in replace(PAN, seconds=3.5):
         buffer[:] = shot.picture
         subtractor.apply(buffer)

@@ -18,14 +18,14 @@ class BackgroundCache:
     """Frames with nearly the same fit share its planes, which lets the encoder skip them."""
 
     def __init__(self, scheduler: UpdateScheduler, fit: SubspaceFit) -> None:
-        self._subspace, self._fit = scheduler.model.subspace, fit
+        self._subspace, self.fit = scheduler.model.subspace, fit
         self._full_size, self._detail = scheduler.full_size, scheduler.detail
         self._downscaler = scheduler.downscaler
         self.picture: Array = self._subspace.render(fit)
         self._planes: dict[bool, Planes] = {}
 
     def is_valid_for(self, scheduler: UpdateScheduler, fit: SubspaceFit) -> bool:
-        drift = cv2.norm(fit.samples, self._fit.samples, cv2.NORM_INF)
+        drift = cv2.norm(fit.samples, self.fit.samples, cv2.NORM_INF)
         return scheduler.model.subspace is self._subspace and drift < MAX_DRIFT
 
     @cached_property
@@ -34,6 +34,9 @@ class BackgroundCache:
         if self._detail is not None:
             return self._detail.render(self.picture, unrounded=True)[0]
         return self._downscaler.in_own_units(self.picture[0])
+
+    def forget_planes(self) -> None:
+        self._planes = {}
 
     def planes(self, analysed: AnalysisFrame, *, unrounded: bool) -> Planes:
         """At full size, warped into the frame's own position."""

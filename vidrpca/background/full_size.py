@@ -12,10 +12,14 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import kernel
+from vidrpca.core.stored import State, Stored, checked
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.imaging.filters import as_rows, between_rows, resize, rounding, widened
 from vidrpca.imaging.median import observed_median
 from vidrpca.imaging.warps import warped
+
+Placed = tuple[Planes, Array | None]
+"""Planes with their pose."""
 
 HISTORY = 16.0
 """The running fit's length, in frames in which the pixel was background."""
@@ -23,24 +27,29 @@ PEDESTAL = np.float32(24)
 """Grey levels added to both sides of each ratio, which keeps it steady near black."""
 CHROMA_PEDESTAL = np.float32(512)
 """Colour differences have a sign; on a high pedestal their ratio acts as an offset."""
+STORED_STEP = 1 / 16
+"""Grey levels."""
 
 
-class FullSizeBackground:
+class FullSizeBackground(Stored):
     """Starts as each pixel's median, and follows it with Huber's loss, whatever the masks miss."""
+
+    STORED = ("_counts",)
 
     def __init__(
         self,
         downscaler: Downscaler,
-        frames: Sequence[tuple[Planes, Array | None]],
+        frames: Sequence[Placed],
         observed: Array,
         *,
         luma: bool = False,
     ) -> None:
-        """`frames` are planes with their poses, and the bool (n, h, w) `observed` is where each
-        shows the background. With `luma`, the one plane is luma, whatever the source's layout."""
+        """The bool (n, h, w) `observed` is where each of the `frames` shows the background.
+
+        With `luma`, the one plane is luma, whatever the source's layout."""
         self._downscaler, self._luma = downscaler, luma
         like = frames[0][0]
-        self._dtype = like[0].dtype
+        self._dtype, self._step = like[0].dtype, np.float32(STORED_STEP / downscaler.scale)
         self._pedestals = (PEDESTAL, CHROMA_PEDESTAL, CHROMA_PEDESTAL)[: len(like)]
         # The planes are held above these floors, in the source's own units.
         self._floors = [
@@ -61,11 +70,25 @@ class FullSizeBackground:
     def forget(self, where: Array) -> None:
         self._counts[where] = 0
 
-    def paint(self, background: Array, where: Array) -> None:
-        """Show the small background, enlarged, at `where`, until a frame shows that place."""
-        for plane, (levels, _) in zip(self._planes, self._small_pairs(background), strict=True):
-            enlarged = resize(levels / np.float32(self._downscaler.scale), plane.shape[:2])
-            cv2.copyTo(enlarged, resize(where.view(np.uint8), plane.shape[:2]), plane)
+    def paint(self, background: Array, where: Array, sharp: Placed | None = None) -> None:
+        """Show the small background at `where`, until a frame shows that place.
+
+        It is enlarged, or takes its detail from a `sharp` picture of it in any light.
+        """
+        if sharp:
+            alone = FullSizeBackground(
+                self._downscaler, [sharp], np.ones((1, *where.shape), bool), luma=self._luma
+            )
+            lit = alone.render(background, unrounded=True)
+            paints: list[Array] = [
+                plane - floor for plane, floor in zip(lit, self._floors, strict=True)
+            ]
+        else:
+            scale, pairs = np.float32(self._downscaler.scale), self._small_pairs(background)
+            paints = [levels / scale for levels, _ in pairs]
+        for plane, paint in zip(self._planes, paints, strict=True):
+            shape = plane.shape[:2]
+            cv2.copyTo(resize(paint, shape), resize(where.view(np.uint8), shape), plane)
         self._shrunk = None
         self.forget(where)
 
@@ -100,6 +123,27 @@ class FullSizeBackground:
             )
             planes.append(plane)
         return tuple(planes)
+
+    def state(self) -> State:
+        """Luma, on which masks depend, is kept as it is. Pictures are rounded to STORED_STEP."""
+        planes = [plane.copy() if self._luma else self._steps(plane) for plane in self._planes]
+        return super().state() | {"planes": planes}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        for plane, stored in zip(self._planes, state["planes"], strict=True):
+            if self._luma:
+                plane[:] = checked(stored, np.float32, plane.shape)
+            else:
+                np.multiply(checked(stored, np.int16, plane.shape), self._step, out=plane)
+        self._shrunk = None
+
+    def round(self) -> None:
+        """Become what `restore` would give."""
+        self.restore(self.state())
+
+    def _steps(self, plane: Array) -> Array:
+        return np.rint(plane / self._step).clip(-(1 << 15), (1 << 15) - 1).astype(np.int16)
 
     def _small_pairs(self, background: Array) -> list[tuple[Array, Array]]:
         """For each plane, the small background and the downscaled fit, both on the pedestal."""

@@ -81,10 +81,15 @@ class PastFrames:
         while self._due <= frames[-1].time - self._start:
             self._due *= 2
 
+    @property
+    def is_young(self) -> bool:
+        """Whether another initialisation is to come."""
+        return self._due <= self._last
+
     def wants(self, analysed: AnalysisFrame) -> bool:
         """Whether the frame is to be added, and so must stay as it is."""
         spaced = analysed.time - self._frames[-1].time >= self._due / PAST_FRAMES
-        return self._due <= self._last and spaced
+        return self.is_young and spaced
 
     def add(self, analysed: AnalysisFrame) -> list[AnalysisFrame] | None:
         """The frames to initialise from, the newest first, if that is due."""
@@ -92,5 +97,5 @@ class PastFrames:
         if analysed.time - self._start < self._due:
             return None
         frames, self._due = self._frames[::-1], 2 * self._due
-        self._frames = frames[:: 2 if self._due <= self._last else len(frames)][::-1]
+        self._frames = frames[:: 2 if self.is_young else len(frames)][::-1]
         return frames

@@ -20,6 +20,7 @@ from vidrpca.background.statistics import BackgroundStats, ResidualModel
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import WindowRecord
 from vidrpca.core.settings import Settings
+from vidrpca.core.stored import State, Stored
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.filters import DARK, contrast, distance, local_mean
 
@@ -49,12 +50,26 @@ class _Column(NamedTuple):
     frame_difference: Array
 
 
-class BackgroundModel:
+class BackgroundModel(Stored):
     """The columns of D, their subspace, and the statistics of the residual.
 
     Objects are replaced by the background in each column, so that one that stops never becomes a
     majority. The convex solve and the robust lift reject what that misses.
     """
+
+    STORED = (
+        "_solver",
+        "_columns",
+        "subspace",
+        "_timer",
+        "_residuals",
+        "_dynamic",
+        "_covered",
+        "_with_objects",
+        "_level",
+        "_last_picture",
+        "_last_time",
+    )
 
     def __init__(
         self,
@@ -69,7 +84,7 @@ class BackgroundModel:
         self._columns = ColumnBuffer(first_guess.shape)
         self.subspace = Subspace(first_guess[None], self._columns.rows, first_guess)
         self._timer = StaticForegroundTimer(first_guess.shape[1:])
-        self._last = frames[0]
+        self._last_picture, self._last_time = frames[0].picture, frames[0].time
         self._fit: SubspaceFit | None = None
         self._level = DARK
         if self._fill_from(frames, observed):
@@ -102,18 +117,26 @@ class BackgroundModel:
 
         `tracked` is where small objects are known to be, however faint they are.
         """
-        last, level = self._last, self._level
+        last_time, level = self._last_time, self._level
         column = self._add_column(analysed, fit, analysed.time, tracked)
         luma, chroma = self.stats(column.background).deviation
         calm = AT_REST * contrast(column.background) + 3 * (luma + chroma)
         self._timer.advance(
-            max(analysed.time - last.time, 0),
+            max(analysed.time - last_time, 0),
             self._covered,
             local_mean(column.frame_difference, 3) < calm,
             relit=column.relit or abs(self._level / level - 1) > LIGHT_STEP,
         )
         absorbed = self._absorb_static(analysed.picture, column, absorb)
         return UpdateResult(~self._covered, absorbed, column.relit, column.background)
+
+    def state(self) -> State:
+        assert self._fit is not None
+        return super().state() | {"fit": self._fit._asdict()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._fit = self.subspace.stored_fit(state["fit"])
 
     def _absorb_static(self, picture: Array, column: _Column, absorb: float) -> Array | None:
         resting = column.changed & self._timer.resting
@@ -155,7 +178,8 @@ class BackgroundModel:
         background = self.subspace.render(fit)
         self._level = float(np.abs(fit.samples).mean()) + DARK
         picture = analysed.completed(background)
-        frame_difference, self._last = distance(picture, self._last.picture), analysed
+        frame_difference = distance(picture, self._last_picture)
+        self._last_picture, self._last_time = analysed.picture, analysed.time
         changed = self._residuals.changes(picture, background, frame_difference)
         self._dynamic.suppress(changed, picture, background, frame_difference)
         covered, objects = with_margin(changed), changed > 0
@@ -178,6 +202,12 @@ class BackgroundModel:
                 changed | tracked,
                 objects | (tracked > 0),
                 covered | (tracked > 0),
+            )
+        if (known := analysed.known_objects()) is not None:  # it is never absorbed either
+            changed, objects, covered = (
+                changed | known,
+                objects & (known == 0),
+                covered | (known > 0),
             )
         self._covered = covered
         self._columns.add(picture, inpainting(background, picture, covered), covered, time)

@@ -7,6 +7,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
+from vidrpca.core.stored import State, Stored
 from vidrpca.imaging.filters import dilate, local_mean, local_means, resize
 from vidrpca.imaging.median import observed_median
 
@@ -15,8 +16,10 @@ HISTORY = 40.0
 QUARTILE_TO_MEAN, MEDIAN_TO_MEAN = 2.2, 1.2
 
 
-class NoiseModel:
+class NoiseModel(Stored):
     """`levels` is (2, h, w): the deviation of luma, and of both chroma channels together."""
+
+    STORED = ("_mean", "_counts")
 
     def __init__(
         self, residuals: Sequence[Array], picture: Array, observed: Array | None = None
@@ -47,6 +50,10 @@ class NoiseModel:
 
     def add(self, picture: Array, background: Array, ignored: Array) -> None:
         _average(picture, background, ignored, self._mean, self._counts)
+        self._publish()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
         self._publish()
 
     def _publish(self) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from vidrpca.background.full_size import FullSizeBackground
+from vidrpca.background.full_size import FullSizeBackground, Placed
 from vidrpca.background.initialisation import initial_background
 from vidrpca.background.model import BackgroundModel, UpdateResult
 from vidrpca.background.moving.recollection import Recollection
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
+from vidrpca.core.stored import State, Stored
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 
 Recall = Callable[[Array], Recollection | None]
@@ -19,8 +20,18 @@ LONGEST_GAP = 1.0
 """Seconds between columns, whatever the window: at a low frame rate much happens in a frame."""
 
 
-class UpdateScheduler:
+class UpdateScheduler(Stored):
     """Updates one shot's model, and its full-size background if that is wanted."""
+
+    STORED = (
+        "model",
+        "detail",
+        "_maturity",
+        "_since_column",
+        "_since_solve",
+        "_column_time",
+        "_relit",
+    )
 
     def __init__(
         self,
@@ -43,14 +54,9 @@ class UpdateScheduler:
         self.model = BackgroundModel(frames, first_guess, observed, settings, downscaler.scale)
         self.full_size = self.detail = None
         if full_size:
-            planes = [(analysed.frame.planes, analysed.pose) for analysed in frames]
-            self.full_size = FullSizeBackground(downscaler, planes, observed)
+            self.full_size = fine_background(frames, observed, recalled)
         if downscaler.detail_shape != downscaler.shape:
-            details = [((analysed.detail,), analysed.pose) for analysed in frames]
-            self.detail = FullSizeBackground(downscaler, details, observed, luma=True)
-        for fit in self.full_size, self.detail:
-            if fit and recalled:
-                fit.paint(recalled.background, recalled.arrivals)
+            self.detail = fine_background(frames, observed, recalled, luma=True)
         self._maturity = len(frames) ** 2
         self._since_column = self._since_solve = 0
         self._column_time = frames[0].time
@@ -84,6 +90,14 @@ class UpdateScheduler:
             self._since_solve = 0
             return self.model.subspace.render(self.model.fit(analysed))
 
+    def state(self) -> State:
+        return super().state() | {"full_size": self.full_size and self.full_size.state()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        if self.full_size:
+            self.full_size.restore(state["full_size"])
+
     def _column_due(self, analysed: AnalysisFrame, window: int) -> bool:
         return (
             self._since_column * COLUMNS_PER_WINDOW >= window
@@ -101,3 +115,22 @@ class UpdateScheduler:
                 if result.replaced is not None:
                     fit.forget(result.replaced)
                 fit.add(planes, analysed.pose, result.visible, result.background, delta)
+
+
+def fine_background(
+    frames: Sequence[AnalysisFrame],
+    observed: Array,
+    recalled: Recollection | None,
+    *,
+    luma: bool = False,
+) -> FullSizeBackground:
+    """At the frames' own size or, with `luma`, at that of the detail."""
+
+    def placed(analysed: AnalysisFrame) -> Placed:
+        return (analysed.detail,) if luma else analysed.frame.planes, analysed.pose
+
+    fit = FullSizeBackground(frames[0].downscaler, list(map(placed, frames)), observed, luma=luma)
+    if recalled:
+        sharp = placed(recalled.sharp) if recalled.sharp else None
+        fit.paint(recalled.background, recalled.arrivals, sharp)
+    return fit

@@ -4,6 +4,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
+from vidrpca.core.stored import Stored
 from vidrpca.imaging.filters import local_mean, logs
 
 STEPS = 24
@@ -26,11 +27,13 @@ def shadows_are_due(count: int) -> bool:
     return count <= WARM_UP or count % LEARN_EVERY == 0
 
 
-class ShadowModel:
+class ShadowModel(Stored):
     """The depth of shadows, from a histogram of darkenings and the texture that each keeps.
 
     One patch cannot tell a shadow from a dark coat, but all patches of equal darkness can.
     """
+
+    STORED = ("_moments", "depth")
 
     def __init__(self) -> None:
         self._moments = np.zeros((2, STEPS))

@@ -7,6 +7,7 @@ from vidrpca.background.noise_model import NoiseModel
 from vidrpca.background.selection.changes import changed_regions, with_margin
 from vidrpca.background.shadows import ShadowModel
 from vidrpca.core.frames import Array
+from vidrpca.core.stored import Stored
 
 
 class BackgroundStats(NamedTuple):
@@ -22,8 +23,10 @@ class BackgroundStats(NamedTuple):
     """The share of the light that a shadow may take."""
 
 
-class ResidualModel:
+class ResidualModel(Stored):
     """Serves the online model and the exact path, whose backgrounds come from different solves."""
+
+    STORED = ("_noise", "_shadows")
 
     def __init__(
         self,

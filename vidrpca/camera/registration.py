@@ -47,7 +47,7 @@ class PatchTracker:
     """Registers frames to one reference picture, by up to GRID² of its corners."""
 
     def __init__(self, luma: Array) -> None:
-        self._coarse = CoarseAligner(luma)
+        self.luma, self._coarse = luma, CoarseAligner(luma)
         self._points = _textured_points(luma)
         self._patches = _patches(luma, self._points)
         few = slice(None, None, 1 + len(self._points) // 20)
@@ -85,6 +85,13 @@ class PatchTracker:
         if self._coarse.resembles(luma, pose):
             return Registration(pose, max(registration.matched, (CHANCE_MATCH + WELL_MATCHED) / 2))
         return registration
+
+    def recognise(self, analysed: AnalysisFrame) -> Registration | None:
+        """The registration of a picture from another time; None if it shows another place."""
+        found = self.locate(analysed)
+        if self.usable and found.matched > CHANCE_MATCH:
+            return found
+        return found if self._coarse.resembles(analysed.raw[0], found.pose) else None
 
     def is_in_place(self, analysed: AnalysisFrame) -> bool:
         """Whether patches far apart are still where they were, whatever fills the rest.

@@ -7,6 +7,7 @@ from vidrpca.camera.drift import TRUSTED, CameraPath
 from vidrpca.camera.registration import CHANCE_MATCH, WELL_MATCHED, PatchTracker, Registration
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
+from vidrpca.core.stored import State, Stored, checked, optional
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.warps import corner_moves, displacement
 
@@ -44,8 +45,10 @@ def _strays(registration: Registration, analysed: AnalysisFrame) -> bool:
     )
 
 
-class ShotTracker:
+class ShotTracker(Stored):
     """Places each frame in a shot. A frame that is still held may be placed again later."""
+
+    STORED = ("_shot", "_recognised_at", "_moving_since")
 
     def __init__(self) -> None:
         self._shot = 0
@@ -124,6 +127,28 @@ class ShotTracker:
         if self._loss is not None and self._loss.moved:
             log.add_camera_move(min(self._moving_since, self._loss.start), now)
         self._loss = None
+
+    def recognises(self, analysed: AnalysisFrame) -> bool:
+        return bool(self._tracker and self._tracker.recognise(analysed))
+
+    def state(self) -> State:
+        assert self._tracker is not None
+        return super().state() | {
+            "reference": self._tracker.luma,
+            "registration": list(self._registration),
+            "colours": list(self._colours),
+            "rest": list(self._rest),
+        }
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        assert self._tracker is not None
+        shape = self._tracker.luma.shape
+        self._tracker = PatchTracker(checked(state["reference"], np.float32, shape))
+        (pose, matched), (since, rest) = state["registration"], state["rest"]
+        self._registration = Registration(optional(pose, float, (2, 3)), float(matched))
+        self._rest = float(since), optional(rest, float, (2, 3))
+        self._colours = ColourStats(*map(float, state["colours"]))
 
     def _depart(self, analysed: AnalysisFrame) -> None:
         """The camera has left the shot's view for good. Its frames since then are in no shot."""

@@ -96,8 +96,29 @@ class TrackedObject:
     """bool (height, width): its pixels within its box."""
 
 
-Layer = Literal["background", "foreground", "mask", "denoised", "boxes", "identities", "objects"]
-"""`boxes` stands for a split's boxes and coverage, which only an exact run ever leaves out."""
+class Traces(NamedTuple):
+    """What objects do to the scene around them: maps at the analysis size."""
+
+    shadows: Array
+    changed: Array
+    """uint8: the shadows, and all else that joins an object and differs, such as reflections."""
+    deviation: Array
+    """Each place's mean absolute residual while it is background, in the source's own units."""
+
+
+Layer = Literal[
+    "background",
+    "foreground",
+    "mask",
+    "denoised",
+    "boxes",
+    "identities",
+    "objects",
+    "traces",
+    "model",
+]
+"""`boxes` stands for a split's boxes and coverage, which only an exact run ever leaves out.
+`model` is in no split: it has all learnt that a stored model holds."""
 
 
 @dataclass
@@ -121,3 +142,5 @@ class Split:
     """Each object's box. Unlike in `boxes`, objects that touch are apart, and pieces are joined."""
     objects: Callable[[], tuple[TrackedObject, ...]] = tuple
     """Measures the same objects at full size."""
+    traces: Callable[[], Traces] | None = None
+    """Finds them. None where there is no object."""

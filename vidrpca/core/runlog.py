@@ -70,6 +70,8 @@ class RunLog:
     """For each event, its clip's name and the time of that clip's first frame."""
     digest_starts: list[float] = field(default_factory=list)
     """For each event, where it starts in the digest."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the user."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     offset: float = 0.0
     """How far the model's clock, which the next three take, is ahead of the input's."""

@@ -51,6 +51,8 @@ class Settings:
     lam: float | None = None
     mu: float | None = None
     """λ and μ of every window's solve; None picks the model's default."""
+    freeze: bool = False
+    """Learn nothing once the background has been initialised or loaded."""
 
     def __post_init__(self) -> None:
         if self.foreground is None:
@@ -81,6 +83,7 @@ class Settings:
             "sigma": "the method stable-pcp" * (self.method != "stable-pcp"),
             "mu": "sqrt-pcp or stable-pcp" * (self.method not in ("sqrt-pcp", "stable-pcp")),
             "device": "an exact solve" * (not self.exact),
+            "freeze": "the default, streaming solve" * self.exact,
             "delay": "live mode" * (not self.live),
         }
         given = (name for name in needs if getattr(self, name) != getattr(Settings, name))

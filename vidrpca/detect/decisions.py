@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidrpca.core.frames import Array
+from vidrpca.core.stored import Stored
 from vidrpca.detect.candidates import Candidates
 from vidrpca.detect.tracks import REGION, Criteria, Tracker
 from vidrpca.imaging.labelling import Regions
@@ -24,8 +25,10 @@ class Chosen(NamedTuple):
         return self.regions.mask(self.chosen)
 
 
-class Decisions:
+class Decisions(Stored):
     """Serves one scale. Frames are popped in the order in which they were pushed."""
+
+    STORED = ("tracker",)
 
     def __init__(self, criteria: Criteria, pixels: int, least_area: float) -> None:
         self.tracker, self._least_area = Tracker(criteria, pixels), least_area

@@ -10,6 +10,7 @@ import numpy as np
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
 from vidrpca.core.settings import Settings
+from vidrpca.core.stored import State, Stored, optional
 from vidrpca.detect.candidates import Candidates, region_candidates, spot_candidates, uncovered
 from vidrpca.detect.decisions import Chosen, Decisions
 from vidrpca.detect.objects import Objects, Reference
@@ -34,8 +35,10 @@ LEARN_EVERY = 8
 """Frames between updates of the spots' noise, once it has had as many."""
 
 
-class Detector:
+class Detector(Stored):
     """The longer a frame waits between `push` and `pop`, the earlier a weak track is shown."""
+
+    STORED = ("_large", "_small", "_spot_scorer", "_pushed")
 
     def __init__(self, settings: Settings, downscaler: Downscaler) -> None:
         self._shape, self._detail_shape = downscaler.shape, downscaler.detail_shape
@@ -50,6 +53,9 @@ class Detector:
             self._outside_roi = (np.asarray(settings.roi) == 0).astype(np.float32)
         self.ignore(None)
         self._waiting: deque[tuple[AnalysisFrame, Reference | None]] = deque()
+        self._stored_large: Array | None = None
+        self._stored_small: Array | None = None
+        """The objects of a restored model's last frame, until the next one is pushed."""
 
     def ignore(self, overlay: Array | None) -> None:
         """Besides what is outside the region of interest: a uint8 region of the picture."""
@@ -68,14 +74,17 @@ class Detector:
         if sizes:
             self._spot_scorer.start(sizes)
 
-    def push(self, analysed: AnalysisFrame, reference: Reference | None) -> None:
-        """With no `reference`, nothing is found."""
+    def push(
+        self, analysed: AnalysisFrame, reference: Reference | None, *, frozen: bool = False
+    ) -> None:
+        """With no `reference`, nothing is found. While `frozen`, a known noise stays as it is."""
         moving = analysed.shot is None
         self._large.tracker.criteria = MOVING_CRITERIA if moving else REGION_CRITERIA
         if moving and analysed.step:
             self._large.tracker.move(analysed.step.homography)
         regions = self._regions(analysed, reference) if reference else None
         self._large.push(regions, analysed.time)
+        self._stored_large = self._stored_small = None
         if regions is None or moving:
             analysed.drop_pictures()
         candidates = None
@@ -92,11 +101,8 @@ class Detector:
         # A moving camera's references are all new, and memory that is used again is quicker.
         self._waiting.append((analysed, reference if regions or candidates else None))
         self._pushed += 1
-        if (
-            reference
-            and not moving
-            and (self._spot_scorer.updates < LEARN_EVERY or not self._pushed % LEARN_EVERY)
-        ):
+        is_due = not (frozen or self._pushed % LEARN_EVERY)
+        if reference and not moving and (is_due or self._spot_scorer.updates < LEARN_EVERY):
             self._spot_scorer.learn(
                 _around(self._detail_shape, self._large.latest, self._small.novel())
             )
@@ -116,15 +122,27 @@ class Detector:
 
     def small_objects(self) -> Array | None:
         """Where the frame pushed last has them, with a margin: uint8 at the analysis size."""
-        return _around(self._shape, novel) if (novel := self._small.novel()) else None
+        return _around(self._shape, novel) if (novel := self._small.novel()) else self._stored_small
+
+    def state(self) -> State:
+        last = {"large_mask": self._large_mask(), "small_mask": self.small_objects()}
+        return super().state() | last
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._stored_large = optional(state["large_mask"], np.uint8, self._shape)
+        self._stored_small = optional(state["small_mask"], np.uint8, self._shape)
+
+    def _large_mask(self) -> Array | None:
+        return self._large.latest.mask() if self._large.latest else self._stored_large
 
     def _regions(self, analysed: AnalysisFrame, reference: Reference) -> Candidates | None:
         stats = reference.scorer.stats
         scores = reference.scorer.scores(partial(analysed.completed, stats.background))
         if scores is None:
             return None
-        if self._large.latest:
-            _add_hysteresis(scores, self._large.latest.mask())
+        if (last := self._large_mask()) is not None:
+            _add_hysteresis(scores, last)
         self._unwatch(scores, analysed)
         return region_candidates(scores, analysed.picture, stats)
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidrpca.core.frames import Array, Box
+from vidrpca.core.frames import Array, Box, Traces
 from vidrpca.detect.decisions import Chosen
 from vidrpca.detect.outline import draw_enlarged, trimmed
 from vidrpca.detect.scores.scoring import PixelScorer
+from vidrpca.detect.traces import find_traces
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.boxes import scaled_box
 from vidrpca.imaging.filters import resize
@@ -73,6 +74,15 @@ class Objects:
                 luma = downscaler.detail(analysed.frame.planes[0]) if luma is None else luma
                 draw_enlarged(mask, boxes, small, unit, (luma, detail), level, full)
         return full
+
+    def traces(self) -> Traces:
+        """In the frame's own position. There must be an object."""
+        assert self._reference is not None
+        analysed, stats = self.analysed, self._reference.scorer.stats
+        objects = self.trimmed[0] if self.trimmed else np.zeros(analysed.shape, np.uint8)
+        regions = find_traces(analysed.completed(stats.background), stats, objects)
+        shadows, changed = (self._moved(region * np.uint8(255)) for region in regions)
+        return Traces(shadows, changed, self._moved(stats.deviation[0]) / analysed.downscaler.scale)
 
     def _moved(self, plane: Array) -> Array:
         return warped(plane, self.analysed.pose, self.analysed.shape, back=True)

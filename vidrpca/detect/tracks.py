@@ -12,6 +12,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import Scalar, inlined, kernel
+from vidrpca.core.stored import Stored
 
 REGION = np.dtype(
     [
@@ -73,7 +74,9 @@ class Criteria(NamedTuple):
 _flattened = cache(np.hstack)
 
 
-class Tracker:
+class Tracker(Stored):
+    STORED = ("_tracks", "_next_id", "_strays", "_time")
+
     def __init__(self, criteria: Criteria, pixels: int) -> None:
         self.criteria, self._pixels = criteria, pixels
         self._tracks = np.empty(0, _TRACK)

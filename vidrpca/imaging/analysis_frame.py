@@ -2,12 +2,14 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from vidrpca.core.frames import Array, Frame
 from vidrpca.imaging.downscaling import Downscaler, luma_rows
-from vidrpca.imaging.filters import halved_picture, replaced
+from vidrpca.imaging.filters import dilate, halved_picture, replaced, resize
 from vidrpca.imaging.mesh import Step
 from vidrpca.imaging.packing import packed, texture_of
-from vidrpca.imaging.warps import aligned, unseen
+from vidrpca.imaging.warps import aligned, unseen, warped
 
 
 class AnalysisFrame:
@@ -34,6 +36,8 @@ class AnalysisFrame:
         """The scene's motion since the frame before, where that was needed and could be found."""
         self.has_step = False
         """Whether it has been looked for."""
+        self.known: Array | None = None
+        """A region of any size that the caller knows to be foreground."""
 
     @cached_property
     def raw(self) -> Array:
@@ -58,6 +62,13 @@ class AnalysisFrame:
     def samples(self) -> Array:
         """The picture at the sampled rows."""
         return self.raw_samples if self.pose is None else self.picture.take(self.downscaler.rows)
+
+    def known_objects(self) -> Array | None:
+        """`known`, at the analysis size and in the position of its shot."""
+        if self.known is None:
+            return None
+        known = dilate(resize(self.known * np.uint8(255), self.shape), 1)
+        return warped(known, self.pose, self.shape, back=False)
 
     def is_in_range(self) -> bool:
         """Whether its values lie in the range that the downscaler maps to grey levels."""

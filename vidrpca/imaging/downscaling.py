@@ -8,6 +8,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Frame, Planes
 from vidrpca.core.jit import Scalar, float32s, kernel
+from vidrpca.core.stored import State
 from vidrpca.imaging.filters import halve_rows, halved, resize
 from vidrpca.imaging.value_range import ValueRange
 
@@ -53,7 +54,7 @@ class Downscaler:
     array of the source's own type. Chroma that has just half that size is left so.
     """
 
-    def __init__(self, first: Frame) -> None:
+    def __init__(self, first: Frame, stored_range: State | None = None) -> None:
         self.layout = first.layout
         self.frame_shape: tuple[int, int] = first.planes[0].shape[:2]
         self.shape = height, width = analysis_shape(*self.frame_shape)
@@ -68,6 +69,8 @@ class Downscaler:
         self.range: ValueRange | None = None
         if self.layout.white is None:
             self.range = ValueRange(self.shrink(first.planes[0]))
+            if stored_range:
+                self.range.restore(stored_range)
             self.origins[0], self.scale = self.range.origin, self.range.scale
         else:
             self.scale = 255 / (self.layout.white - self.origins[0])

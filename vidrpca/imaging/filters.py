@@ -95,6 +95,20 @@ def local_means(picture: Array, side: int) -> Array:
     return means
 
 
+def filled(values: Array, known: Array) -> Array:
+    """The known values, much smoothed, with the gaps filled from ever wider surroundings."""
+    weights = known.astype(np.float32)
+    levels = [cv2.merge([values * weights, weights])]
+    while max(levels[-1].shape[:2]) > 2:
+        levels.append(cv2.pyrDown(levels[-1]))
+    result = np.full((1, 1), values[known].mean(), np.float32)
+    for depth, level in reversed(list(enumerate(levels[3:]))):
+        total, weight = cv2.split(level)
+        prior_weight = 0.2 / 3**depth
+        result = (total + prior_weight * resize(result, weight.shape)) / (weight + prior_weight)
+    return result
+
+
 def replaced(picture: Array, other: Array, where: Array, out: Array | None = None) -> Array:
     """A copy of the picture that shows `other` wherever the bool (h, w) `where` is set."""
     return _replace(picture, other, where, np.empty_like(picture) if out is None else out)

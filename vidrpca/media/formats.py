@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike
 
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Array, Layout, Planes
@@ -108,6 +109,36 @@ def to_picture(planes: Planes, format: PictureFormat, signed: bool = False) -> A
     if format.space == "bgr":
         return cv2.cvtColor(planes[0], cv2.COLOR_BGR2RGB)
     return planes[0].copy()
+
+
+def to_planes(picture: Array, format: PictureFormat, like: Planes) -> Planes:
+    """The inverse of `to_picture`, for a float32 grey or RGB picture, at the planes' sizes."""
+    if picture.ndim == 3 and format.space == "grey":
+        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    elif picture.ndim == 2 and format.space != "grey":
+        picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+    planes = [cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if format.space == "bgr" else picture]
+    if format.space == "yuv":
+        matrix = np.linalg.inv(np.vstack([_rgb_matrix(format), [0, 0, 0, 1]]))[:3]
+        planes = list(cv2.split(cv2.transform(picture, matrix)))
+    return tuple(
+        rounded(cv2.resize(plane, own.shape[1::-1], interpolation=cv2.INTER_AREA), own.dtype)
+        for plane, own in zip(planes, like, strict=True)
+    )
+
+
+def rounded(values: Array, dtype: DTypeLike) -> Array:
+    if np.dtype(dtype).kind == "u":
+        values = np.rint(values).clip(0, np.iinfo(np.dtype(dtype).name).max)
+    return values.astype(dtype)
+
+
+def to_deep_picture(planes: Planes, format: PictureFormat) -> Array:
+    """Like `to_picture`, but YUV of more than 8 bits becomes uint16."""
+    if format.space != "yuv" or format.bits == 8:
+        return to_picture(planes, format)
+    floats = tuple(plane.astype(np.float32) for plane in planes)
+    return rounded(257 * to_picture(floats, format), np.uint16)
 
 
 def cut_out(planes: Planes, mask: Array, format: PictureFormat) -> Array:

@@ -16,7 +16,7 @@ LISTED = 3
 
 def run_warnings(source: Source, settings: Settings, log: RunLog) -> list[str]:
     """What the user should know of the input, the settings and the camera."""
-    lines = source.warnings() + settings.unused()
+    lines = source.warnings() + settings.unused() + log.notes
     if log.cuts:
         times = [f"{time:.1f} s" for time in log.cuts]
         lines.append(f"a new background starts after a cut or a new view at {_some(times)}")

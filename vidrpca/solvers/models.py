@@ -233,4 +233,4 @@ def _column_squares(block: Block, matrix: Array) -> Array:
 
 def _row_lengths(block: Block, matrix: Array) -> Array:
     """Their sum."""
-    return (block.device.squares(matrix, 1) ** 0.5).sum()
+    return cast(Array, (block.device.squares(matrix, 1) ** 0.5).sum())

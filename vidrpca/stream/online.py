@@ -8,18 +8,22 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 
+from vidrpca.background.given_scene import GivenScene
 from vidrpca.background.initial_frames import PastFrames, select_initial_frames
+from vidrpca.background.moving.recollection import Recollection
 from vidrpca.background.moving.views import ViewMemory
 from vidrpca.camera.odometry import step_to
 from vidrpca.camera.shots import ShotTracker
 from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Array, Frame, Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
+from vidrpca.core.stored import State, Stored
 from vidrpca.detect.detector import Detector
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
 from vidrpca.stream.moving_background import MovingBackground
 from vidrpca.stream.outlier_frames import OutlierFrames
+from vidrpca.stream.prior import Prior, described
 from vidrpca.stream.renderer import Background, Renderer, frame_as_background
 from vidrpca.stream.shot_background import ShotBackground
 
@@ -44,6 +48,7 @@ class OnlineSeparator:
         fps: float,
         settings: Settings,
         renderer: Renderer,
+        prior: Prior,
         *,
         borrowed: bool = False,
     ) -> None:
@@ -76,6 +81,10 @@ class OnlineSeparator:
         self._past: PastFrames | None = None
         self._model: ShotBackground | None = None
         self._background: Background = partial(frame_as_background, first)
+        self._described, self._is_young = described(first), False
+        self._scene = prior.fittings and GivenScene(
+            prior.name, prior.fittings(first), settings.sensitivity
+        )
 
     def __len__(self) -> int:
         return len(self._held) + len(self._scored)
@@ -86,10 +95,12 @@ class OnlineSeparator:
         oldest = self._scored[0][0] if self._scored else self._held[0].frame if self._held else None
         return 0.0 if oldest is None else self._newest - oldest.time
 
-    def push(self, frame: Frame, log: RunLog, *, frozen: bool = False) -> None:
+    def push(
+        self, frame: Frame, log: RunLog, *, frozen: bool = False, known: Array | None = None
+    ) -> None:
         """Register the next frame. While `frozen`, no new shot starts."""
         if self._offset is None:
-            self._offset = log.offset = self._next_time - frame.time
+            self._offset = log.offset = round(self._next_time - frame.time, 9)
         else:
             self._step = frame.time + self._offset - (self._next_time - self._step)
         self._next_time = frame.time + self._offset + self._step
@@ -100,6 +111,7 @@ class OnlineSeparator:
             else:
                 analysed = AnalysisFrame(frame, self._downscaler, self._offset)
             self._held.append(analysed)
+            analysed.known = known
             if frozen and self._shot is not None:
                 analysed.place(self._shot, self._tracker.pose(analysed))
             elif analysed.is_in_range():
@@ -157,7 +169,7 @@ class OnlineSeparator:
             assert self._model is not None
             with log.timing("detect"):
                 reference, background = self._model.fit(analysed)
-                self._detector.push(analysed, reference)
+                self._detector.push(analysed, reference, frozen=absorb is None)
         self._scored.append((analysed.frame, background))
         if self._outliers is not None:
             with log.timing("detect"):
@@ -189,6 +201,50 @@ class OnlineSeparator:
         self._shot_start, self._offset = -math.inf, None
         if self._outliers is not None:
             self._outliers.finish(log)
+        if self._model is not None:
+            self._model.round()
+        if self._scene and not self._scene.is_used:
+            log.notes.append("the picture of the scene was not used: the camera never rests on it")
+
+    def state(self) -> State:
+        """All that has been learnt, but for a camera's move that is under way."""
+        model = self._model
+        values = (model.scheduler.downscaler if model else self._downscaler).range
+        return {
+            "frames": self._described,
+            "range": values and values.state(),
+            "next_time": self._next_time,
+            "step": self._step,
+            "in_range": self._in_range,
+            "shot": self._shot,
+            "is_young": self._past.is_young if self._past else self._is_young,
+            "background": model and model.state(),
+        } | {name: part.state() for name, part in self._parts().items()}
+
+    def restore(self, state: State, first: Frame) -> bool:
+        """Call it before the first push. False if the frame does not show the stored view."""
+        self._downscaler = Downscaler(first, state["range"])
+        analysed, unheard = AnalysisFrame(first, self._downscaler), RunLog()
+        self._tracker.track(analysed, unheard)
+        if state["background"] is not None:
+            analysed.place(0, None)
+            self._model = self._new_model([analysed], None, unheard)
+            self._model.restore(state["background"])
+            self._shot, self._is_young = int(state["shot"]), bool(state["is_young"])
+        for name, part in self._parts().items():
+            part.restore(state[name])
+        self._detector.ignore(self._views.overlay)
+        self._next_time, self._step = float(state["next_time"]), float(state["step"])
+        self._in_range = int(state["in_range"])
+        return self._tracker.recognises(analysed)
+
+    def _parts(self) -> dict[str, Stored]:
+        return {
+            "shots": self._tracker,
+            "detector": self._detector,
+            "views": self._views,
+            "identities": self._renderer.identities,
+        }
 
     def _start_new_range(self, frame: Frame, log: RunLog) -> None:
         """Start a shot in this frame's range of values, with the held frames that share it."""
@@ -223,20 +279,27 @@ class OnlineSeparator:
             held[1:] = (v for v in held[1:] if v.time < self._tracker.undecided_since)
         self._shot, self._shot_start, self._updated = first.shot, first.time, 1
         frames = select_initial_frames(held, future, has_moved=bool(log.camera_moves))
-        self._past = None if future else PastFrames(frames, self._fps)
+        self._past, self._is_young = None if future else PastFrames(frames, self._fps), False
         self._keep(first)
         self._views.move(None)
         self._detector.ignore(self._views.overlay)
         self._start_model(frames, None, log)
 
-    def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
+    def _new_model(
+        self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog
+    ) -> ShotBackground:
+        def recall(background: Array) -> Recollection | None:
+            absorb = self._settings.absorb_at(self._fps)
+            given = self._scene and self._scene.recall(background, frames[0].downscaler)
+            return given or self._views.recall(background, frames[0].time, absorb)
+
         full_size = self._renderer.draws_background
-        absorb = self._settings.absorb_at(self._fps)
-        recall = partial(self._views.recall, time=frames[0].time, absorb=absorb)
-        model = ShotBackground(
+        return ShotBackground(
             frames, self._settings, log, full_size=full_size, earlier=earlier, recall=recall
         )
-        self._model = model
+
+    def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
+        model = self._model = self._new_model(frames, earlier, log)
         self._tracker.refresh(self._shot, model.picture)
         # The first frame comes last, so that the next fit starts from its light.
         references = ((frame, model.fit(frame)[0]) for frame in frames[::2][::-1])
@@ -257,6 +320,9 @@ class OnlineSeparator:
 
     def _learn_from(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> None:
         assert self._model is not None
+        if self._is_young:  # it was stored before its last initialisation, whose frames are gone
+            self._keep(analysed)
+            self._past, self._is_young = PastFrames([analysed], self._fps), False
         if self._past is not None and self._past.wants(analysed):
             self._keep(analysed)
             analysed.picture = analysed.completed(self._model.picture)

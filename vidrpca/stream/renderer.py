@@ -38,8 +38,8 @@ class Renderer:
         if self._sparse:
             made_of_it.add("foreground")
         self._roundings = {layer in unrounded for layer in made_of_it}
-        self.draws_background = on_demand or bool(made_of_it)
-        self._identities, self._on_demand = Identities(), on_demand
+        self.draws_background = on_demand or bool(made_of_it) or "model" in layers
+        self.identities, self._on_demand = Identities(), on_demand
         self._is_identifying = bool(self._layers & {"identities", "objects"})
         # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
@@ -66,6 +66,8 @@ class Renderer:
                 split.mask = self._empty = (
                     np.zeros(full, np.uint8) if self._empty is None else self._empty
                 )
+        if objects.boxes and (self._on_demand or "traces" in self._layers):
+            split.traces = objects.traces
         if self._is_identifying:
             self._identify(split, objects)
         elif self._on_demand:
@@ -78,7 +80,7 @@ class Renderer:
         return split.objects()
 
     def _identify(self, split: Split, objects: Objects) -> None:
-        tracked = TrackedFrame(objects, self._identities)
+        tracked = TrackedFrame(objects, self.identities)
         split.identities = tracked.boxes
         if split.mask is not None and tracked.boxes:
             split.objects = partial(tracked.measure, split.mask)

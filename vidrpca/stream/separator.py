@@ -5,12 +5,15 @@ from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from vidrpca.core.blas import THREAD_PREFIX
-from vidrpca.core.frames import Frame, FrameSource, Layer, Planes, Split
+from vidrpca.core.errors import VidrpcaError
+from vidrpca.core.frames import Array, Frame, FrameSource, Layer, Planes, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
+from vidrpca.core.stored import State
 from vidrpca.stream.exact import exact_splits
 from vidrpca.stream.exact_objects import with_objects
 from vidrpca.stream.online import OnlineSeparator
+from vidrpca.stream.prior import Prior
 from vidrpca.stream.renderer import Renderer
 
 LOOK_AHEAD = 4.5
@@ -31,11 +34,12 @@ class Separator:
         *,
         unrounded: Collection[Layer] = (),
         borrowed: bool = False,
+        prior: Prior | None = None,
     ) -> None:
         """`borrowed` is for a caller of `push` who reuses each frame's memory, and may ask for the
         `background` or objects. It needs live settings with no delay."""
         self._settings, self._layers, self._unrounded = settings, layers, unrounded
-        self._borrowed = borrowed
+        self._borrowed, self._prior = borrowed, prior or Prior()
         self._online: OnlineSeparator | None = None
 
     def run(self, source: FrameSource, log: RunLog, *, threaded: bool = False) -> Iterator[Split]:
@@ -45,15 +49,22 @@ class Separator:
         return self._streamed(source, log, threaded)
 
     def push(
-        self, frame: Frame, fps: float, log: RunLog, learning_rate: float = -1
+        self,
+        frame: Frame,
+        fps: float,
+        log: RunLog,
+        learning_rate: float = -1,
+        known: Array | None = None,
     ) -> Iterator[Split]:
         """Add a frame to the online separator, and give the splits whose delay is over.
 
         A `learning_rate` of 0 freezes the model. A positive one absorbs objects in 1/rate frames.
+        Nothing is learnt in the region `known`, of any size.
         """
-        online = self._online_for(frame, fps)
+        online = self._online_for(frame, fps, log)
+        learning_rate *= not self._settings.freeze
         absorb = 1 / (learning_rate * fps) if learning_rate > 0 else self._settings.absorb_at(fps)
-        online.push(frame, log, frozen=learning_rate == 0)
+        online.push(frame, log, frozen=learning_rate == 0, known=known)
         while self._is_due(online, frame, fps):
             yield online.pop(None, log, None if learning_rate == 0 else absorb)
 
@@ -61,10 +72,14 @@ class Separator:
         """That of the last split from `push`."""
         return None if self._online is None else self._online.background()
 
+    def state(self) -> State | None:
+        """What has been learnt, for a later separator's `Prior`; None before the first frame."""
+        return self._prior.model if self._online is None else self._online.state()
+
     def _exact(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         """The solver gives the pictures, but for objects on black, which need the mask."""
         cut_out = {"foreground"} if self._settings.foreground == "objects" else set()
-        found = {"mask", "boxes", "identities", "objects", *cut_out}
+        found = {"mask", "boxes", "identities", "objects", "traces", *cut_out}
         rendered = [layer for layer in self._layers if layer in found]
         solved = [layer for layer in self._layers if layer not in rendered]
         splits = exact_splits(source, self._settings, log, solved, self._unrounded)
@@ -75,12 +90,13 @@ class Separator:
 
     def _streamed(self, source: FrameSource, log: RunLog, threaded: bool) -> Iterator[Split]:
         live, fps, end = self._settings.live, source.fps, 0.0
-        sample_ahead, absorb = None if live else source.sample_ahead, self._settings.absorb_at(fps)
+        sample_ahead, frozen = None if live else source.sample_ahead, self._settings.freeze
+        absorb = None if frozen else self._settings.absorb_at(fps)
         with ThreadPoolExecutor(1, THREAD_PREFIX + "helper") as helper:
             for frame, coming in _with_next(source, EXPECTED * (threaded and not live)):
-                online, end = self._online_for(frame, fps), frame.time
+                online, end = self._online_for(frame, fps, log), frame.time
                 online.helper = helper if threaded and not live else None
-                online.push(frame, log)
+                online.push(frame, log, frozen=frozen)
                 online.expect(coming)
                 while self._is_due(online, frame, fps):
                     yield online.pop(sample_ahead, log, absorb)
@@ -89,12 +105,24 @@ class Separator:
                     yield self._online.pop(sample_ahead, log, absorb)
                 self._online.finish(end, log)
 
-    def _online_for(self, frame: Frame, fps: float) -> OnlineSeparator:
+    def _online_for(self, frame: Frame, fps: float, log: RunLog) -> OnlineSeparator:
         if self._online is None:
             settings, borrowed = self._settings, self._borrowed
             renderer = Renderer(settings, self._layers, self._unrounded, on_demand=borrowed)
-            self._online = OnlineSeparator(frame, fps, settings, renderer, borrowed=borrowed)
+            online = OnlineSeparator(frame, fps, settings, renderer, self._prior, borrowed=borrowed)
+            if self._prior.model is not None:
+                self._restore(online, frame, log)
+            self._online, self._prior = online, Prior()
         return self._online
+
+    def _restore(self, online: OnlineSeparator, first: Frame, log: RunLog) -> None:
+        with self._prior.restoring(first) as state:
+            if online.restore(state, first):
+                return
+        problem = f"the first frame does not show the view at which {self._prior.name} was saved"
+        if self._settings.freeze:
+            raise VidrpcaError(f"{problem}, and a frozen model cannot learn another")
+        log.notes.append(problem)
 
     def _is_due(self, online: OnlineSeparator, frame: Frame, fps: float) -> bool:
         late = self._settings.live and online.seconds > self._settings.delay + 1e-6

@@ -9,6 +9,7 @@ from vidrpca.background.scheduler import Recall, UpdateScheduler
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
+from vidrpca.core.stored import State, Stored
 from vidrpca.detect.objects import Reference
 from vidrpca.detect.scores.scoring import PixelScorer
 from vidrpca.imaging.analysis_frame import AnalysisFrame
@@ -18,7 +19,9 @@ MAX_OUTLIER_RATIO = 0.35
 """An unregistered frame whose fit has more outliers than this is given no objects."""
 
 
-class ShotBackground:
+class ShotBackground(Stored):
+    STORED = ("scheduler",)
+
     def __init__(
         self,
         frames: list[AnalysisFrame],
@@ -40,6 +43,24 @@ class ShotBackground:
     def picture(self) -> Array:
         """The small background of the frame fitted last."""
         return self._cache.picture
+
+    def state(self) -> State:
+        shown = self._cache.fit
+        if not self._cache.is_valid_for(self.scheduler, shown):
+            shown = self.scheduler.model.subspace.fit(shown.samples, shown)
+        return super().state() | {"fit": self._fit._asdict(), "shown": shown._asdict()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        subspace = self.scheduler.model.subspace
+        self._fit = subspace.stored_fit(state["fit"])
+        self._cache = BackgroundCache(self.scheduler, subspace.stored_fit(state["shown"]))
+
+    def round(self) -> None:
+        """Become what `restore` would give, so that a stored model gives the same pictures."""
+        if self.scheduler.full_size:
+            self.scheduler.full_size.round()
+            self._cache.forget_planes()
 
     def fit(self, analysed: AnalysisFrame) -> tuple[Reference | None, Background]:
         """The reference is None where the frame is too unlike the background to be compared."""

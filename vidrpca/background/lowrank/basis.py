@@ -1,5 +1,6 @@
 """Each window's convex solve, and the temporal basis of its L."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from vidrpca.core.frames import Array
 from vidrpca.core.runlog import WindowRecord
 from vidrpca.core.settings import Settings
+from vidrpca.core.stored import State, Stored, checked
 from vidrpca.solvers import Decomposition, solve
 
 GAP = 1e-3
@@ -15,7 +17,7 @@ FAINTEST = 0.6
 """Root mean square, in grey levels, below which a component of L is not worth lifting."""
 
 
-class WindowSolver:
+class WindowSolver(Stored):
     """Solves one shot's windows in turn, each from the solution of the one before."""
 
     def __init__(self, settings: Settings, levels_per_unit: float) -> None:
@@ -41,6 +43,17 @@ class WindowSolver:
             first_frame, len(matrix), columns, vectors.shape[1], result.iterations, result.gap
         )
         return np.ascontiguousarray(vectors, np.float32), record
+
+    def state(self) -> State:
+        assert self._last is not None
+        return {name: getattr(self._last, name) for name in ("low_rank", "dual", "rho")}
+
+    def restore(self, state: State) -> None:
+        assert self._last is not None
+        like = self._last.low_rank
+        low_rank = checked(state["low_rank"], like.dtype, (len(like), None))
+        dual = checked(state["dual"], self._last.dual.dtype, low_rank.shape)
+        self._last = replace(self._last, low_rank=low_rank, dual=dual, rho=float(state["rho"]))
 
     def low_rank(
         self, matrix: Array, observed: Array, first_frame: int

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import SAMPLE_FRAMES, Array
+from vidrpca.core.stored import State, Stored, checked
 from vidrpca.imaging.downscaling import sampled_rows
 from vidrpca.imaging.filters import DARK, dilate, replaced
 
@@ -15,7 +16,7 @@ KEPT_RECENT = 10
 SAME_LIGHT = 0.12
 
 
-class ColumnBuffer:
+class ColumnBuffer(Stored):
     """Pictures in fixed slots, so that a solve can start from the last one's columns."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -70,6 +71,22 @@ class ColumnBuffer:
         earlier = np.array([-1 if slot in self._unsolved else slot for slot in range(count)])
         self._unsolved.clear()
         return np.ascontiguousarray(self._samples[:count].T), earlier
+
+    def state(self) -> State:
+        return {
+            "pictures": self.pictures.copy(),
+            "times": list(self._times),
+            "order": list(self._order),
+            "unsolved": sorted(self._unsolved),
+        }
+
+    def restore(self, state: State) -> None:
+        self._times, self._order = list(map(float, state["times"])), list(map(int, state["order"]))
+        self._unsolved, count = set(state["unsolved"]), len(self._times)
+        if not count or sorted(self._order) != list(range(count)):
+            raise ValueError("the columns have no order")
+        self.pictures[:] = checked(state["pictures"], np.float32, self.pictures.shape)
+        self._samples[:count] = self.pictures.reshape(count, -1)[:, self.rows]
 
     def _most_redundant(self, now: float) -> int:
         """The column to drop: an old one that is close to another. Rare illuminations stay."""

@@ -9,6 +9,7 @@ import numpy as np
 from vidrpca.background.selection.changes import changed_regions
 from vidrpca.background.selection.ghosts import ghost_test
 from vidrpca.core.frames import Array
+from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.filters import contrast, dilate, erode, local_means, touching
 
 MOST_CHANGED = 0.12
@@ -30,6 +31,8 @@ class Recollection(NamedTuple):
     """bool (h, w): where it shows a remembered view, because an object now rests there."""
     recalled: Array
     """Those places, and the ones where it does because an object is passing slowly."""
+    sharp: AnalysisFrame | None = None
+    """The view at full size, if it is known so."""
 
 
 def recollect(

@@ -12,6 +12,7 @@ from vidrpca.background.moving.relighting import relit
 from vidrpca.camera.odometry import estimate_step
 from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array
+from vidrpca.core.stored import State, Stored, checked, optional
 from vidrpca.imaging.filters import replaced
 from vidrpca.imaging.mesh import mesh, pixel_map, remapped
 from vidrpca.imaging.packing import SEEN, flagged, packed, texture_of
@@ -48,7 +49,7 @@ class _View:
         return Features.of(texture_of(self.pixels))
 
 
-class ViewMemory:
+class ViewMemory(Stored):
     def __init__(self, sensitivity: float) -> None:
         self._sensitivity = sensitivity
         self.overlay: Array | None = None
@@ -112,6 +113,30 @@ class ViewMemory:
         if sight is not None and (is_stale or best < COVERING):
             self.remember(result, time, sight.sure | recalled)
         return Recollection(result, arrivals, recalled) if recalled.any() else None
+
+    def state(self) -> State:
+        numbers = {view: number for number, view in enumerate(self._views)}
+        views = [
+            {
+                "pixels": view.pixels,
+                "made": view.made,
+                "disputed": view.disputed,
+                "links": [[numbers[other], onto] for other, onto in view.links.items()],
+            }
+            for view in self._views
+        ]
+        return {"overlay": self.overlay, "views": views}
+
+    def restore(self, state: State) -> None:
+        stored, self.overlay = state["views"], optional(state["overlay"], np.uint8, (None, None))
+        self._views = [
+            _View(
+                checked(view["pixels"], np.uint8, (None, None, 4)), view["made"], view["disputed"]
+            )
+            for view in stored
+        ]
+        for view, own in zip(self._views, stored, strict=True):
+            view.links = {self._views[i]: checked(onto, float, (3, 3)) for i, onto in own["links"]}
 
     def _candidates(self, texture: Array) -> list[tuple[_View, Array]]:
         """The views in sight, with what each shows, the best first. If none covers the picture,

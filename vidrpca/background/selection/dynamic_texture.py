@@ -3,6 +3,7 @@
 import numpy as np
 
 from vidrpca.core.frames import Array
+from vidrpca.core.stored import Stored
 from vidrpca.imaging.filters import (
     distance,
     halved,
@@ -21,8 +22,10 @@ RIPPLE = 10.0
 HISTORY = 6
 
 
-class DynamicTexture:
+class DynamicTexture(Stored):
     """Without this, a surface that starts to ripple would be one object, and never be learnt."""
+
+    STORED = ("_share",)
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._share = halved(np.zeros(shape[1:], np.float32))

@@ -5,7 +5,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import kernel
-from vidrpca.imaging.filters import DARK, halved, local_mean, logs, resize
+from vidrpca.imaging.filters import DARK, distance, filled, halved, local_mean, logs, resize
 
 PATCH = 5
 LEAST_TEXTURE = 0.035
@@ -54,7 +54,7 @@ class TextureComparison:
         """`picture` under the smooth change of light that the kept patches show."""
         if not self._kept.any():
             return picture
-        gain = np.exp(_filled(self._log_gain, self._kept) * (-1 if undo else 1))
+        gain = np.exp(filled(self._log_gain, self._kept) * (-1 if undo else 1))
         factor = resize(gain, picture.shape)
         result = picture * factor
         result[0] += DARK * (factor - 1)
@@ -75,23 +75,9 @@ def _compare(a: Array, b: Array, aa: Array, bb: Array, ab: Array) -> tuple[Array
     return gain, kept, lost
 
 
-def _filled(values: Array, known: Array) -> Array:
-    """The known values, much smoothed, with the gaps filled from ever wider surroundings."""
-    weights = known.astype(np.float32)
-    levels = [cv2.merge([values * weights, weights])]
-    while max(levels[-1].shape[:2]) > 2:
-        levels.append(cv2.pyrDown(levels[-1]))
-    filled = np.full((1, 1), values[known].mean(), np.float32)
-    for depth, level in reversed(list(enumerate(levels[3:]))):
-        total, weight = cv2.split(level)
-        prior_weight = 0.2 / 3**depth
-        filled = (total + prior_weight * resize(filled, weight.shape)) / (weight + prior_weight)
-    return filled
-
-
 @kernel
-def _toned(background: Array, picture: Array, covered: Array) -> Array:
-    """The background, corrected where it is `covered` by the tone curve that the rest shows.
+def _toned(background: Array, picture: Array, covered: Array, where: Array) -> Array:
+    """The background, corrected at `where` by the tone curve of what is not `covered`.
 
     A camera's exposure is no pure gain, so a pixel is best predicted by others of its brightness.
     """
@@ -111,7 +97,7 @@ def _toned(background: Array, picture: Array, covered: Array) -> Array:
     result = background.copy()
     for y in range(covered.shape[0]):
         for x in range(covered.shape[1]):
-            if covered[y, x]:
+            if where[y, x]:
                 place = min(max(background[0, y, x], 0), 255) / step
                 k = int(place)
                 for c in range(3):
@@ -120,11 +106,30 @@ def _toned(background: Array, picture: Array, covered: Array) -> Array:
     return result
 
 
+def relit_like(picture: Array, target: Array) -> Array:
+    """A picture from another day or device, with the target's tones, colours and broad light.
+
+    Objects in either are outliers of each fit.
+    """
+    for _ in range(2):  # patches are compared better once the gain is nearly right
+        gain = np.median((np.abs(target[0]) + DARK) / (np.abs(picture[0]) + DARK))
+        picture = picture * gain
+        picture[0] += DARK * (gain - 1)
+        picture = TextureComparison(target, picture).relit(picture)
+    everywhere = np.ones(picture.shape[1:], bool)
+    for _ in range(3):
+        apart = local_mean(distance(picture, target), PATCH)
+        shared = apart <= 2 * np.median(apart)
+        picture = _toned(picture, target, ~shared, everywhere)
+        picture += np.stack([resize(filled(c, shared), c.shape) for c in target - picture])
+    return picture
+
+
 def inpainting(background: Array, picture: Array, covered: Array) -> Array:
     """What to show where the picture is `covered`: the background, in the picture's own light."""
     visible = halved(covered.view(np.uint8)) == 0
     if visible.all() or not visible.any():
         return background
-    result = _toned(background, picture, covered)
-    result[0] += resize(_filled(halved(picture[0] - background[0]), visible), picture.shape) * FILL
+    result = _toned(background, picture, covered, covered)
+    result[0] += resize(filled(halved(picture[0] - background[0]), visible), picture.shape) * FILL
     return result

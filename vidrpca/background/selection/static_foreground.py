@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from vidrpca.core.frames import Array
+from vidrpca.core.stored import Stored
 from vidrpca.imaging.filters import dilate
 
 REST = 0.3
@@ -12,7 +13,9 @@ LIGHT_SETTLES = 1.0
 """Seconds after a change of light in which what appears may be part of that change."""
 
 
-class StaticForegroundTimer:
+class StaticForegroundTimer(Stored):
+    STORED = ("_covered_for", "_resting_for", "_came_with_light", "_since_light")
+
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._covered_for, self._resting_for = np.zeros((2, *shape), np.float32)
         self._came_with_light = np.zeros(shape, bool)

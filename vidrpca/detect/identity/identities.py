@@ -8,6 +8,7 @@ speed through all of those. Lengths are in analysed pixels.
 import numpy as np
 
 from vidrpca.core.frames import Array
+from vidrpca.core.stored import Stored
 from vidrpca.detect.identity.following import correct, predict
 from vidrpca.detect.identity.matching import assign
 from vidrpca.detect.identity.newcomers import part_newcomers
@@ -17,7 +18,9 @@ from vidrpca.detect.identity.records import (
 )
 
 
-class Identities:
+class Identities(Stored):
+    STORED = ("_known", "_count", "_time", "_shot")
+
     def __init__(self) -> None:
         self._known, self._count, self._time = np.empty(0, IDENTITY), 0, 0.0
         self._shot: int | None = None

@@ -12,6 +12,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ONE, ZERO, float32s, kernel
+from vidrpca.core.stored import State, Stored
 from vidrpca.detect.scores.surroundings import level_and_spread
 from vidrpca.imaging.filters import between_rows, dilate, local_mean, resize
 from vidrpca.imaging.median import lower_quartile
@@ -41,8 +42,10 @@ class Spots(NamedTuple):
     """How restless each place is, from 0 to 1, on a coarse grid."""
 
 
-class SpotScorer:
+class SpotScorer(Stored):
     """Works on luma at the size of the detail, in any units. Backgrounds are float32."""
+
+    STORED = ("_quartile", "_level", "updates")
 
     def __init__(self, shape: tuple[int, int], zoom: float, sensitivity: float) -> None:
         """`zoom` is that size over the analysis size."""
@@ -91,6 +94,10 @@ class SpotScorer:
         self.updates += 1
         rate = np.float32(1 / min(self.updates, HISTORY))
         _follow_quartile(self._residual, self._spread, ignored, rate, self._quartile)
+        self._publish()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
         self._publish()
 
     def _publish(self) -> None:
