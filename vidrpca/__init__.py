@@ -10,7 +10,7 @@ from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
-    from vidrpca.api import SeparatedFrame, separate
+    from vidrpca.api import SeparatedFrame, empty_scene, empty_scenes, separate
     from vidrpca.core.frames import TrackedObject
     from vidrpca.estimator import RobustPCA as RobustPCA
     from vidrpca.faces.loader import load_faces
@@ -38,6 +38,8 @@ __all__ = [
     "TrackedObject",
     "VidrpcaError",
     "createBackgroundSubtractorMOG2",
+    "empty_scene",
+    "empty_scenes",
     "load_faces",
     "outlier_pursuit",
     "pcp",
@@ -50,6 +52,8 @@ _HOMES = {
     "RobustPCA": "estimator",  # not in __all__, so that `import *` needs no scikit-learn
     "SeparatedFrame": "api",
     "separate": "api",
+    "empty_scene": "api",
+    "empty_scenes": "api",
     "Subtractor": "subtractor",
     "BackgroundSubtractorMOG2": "mog2",
     "createBackgroundSubtractorMOG2": "mog2",

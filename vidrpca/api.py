@@ -1,8 +1,8 @@
-"""`vidrpca.separate`: a video in, each frame's pictures out."""
+"""`separate` and `empty_scene`: a video in, and its pictures out."""
 
 import os
 import warnings
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import closing
 from dataclasses import fields
 from datetime import datetime
@@ -16,13 +16,16 @@ from vidrpca.core.machine import available_cores
 from vidrpca.core.options import ReadOptions
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings
-from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for
-from vidrpca.jobs.roi import Region, parse_regions
+from vidrpca.jobs.pipeline import Pipeline, new_separator, settings_for, still_split
+from vidrpca.jobs.priors import prior_for
+from vidrpca.jobs.roi import parse_regions
 from vidrpca.jobs.runtime import library_threads
 from vidrpca.media.formats import PictureFormat, cut_out, to_picture
 from vidrpca.media.read.opening import Input, open_source
+from vidrpca.media.read.source import Source
 from vidrpca.outputs.destinations import foreground_is_residual
 from vidrpca.outputs.report import run_warnings
+from vidrpca.outputs.stills import EmptyScenes
 
 LAYERS: tuple[Layer, ...] = ("background", "foreground", "mask", "objects")
 
@@ -86,32 +89,78 @@ def separate(source: Input, **options: Any) -> Generator[SeparatedFrame, None, N
     """Split a video into background and foreground, lazily, one result a frame.
 
     `source` is whatever the command line takes, or an iterable of grey or RGB arrays. `options`
-    are the fields of `Settings` and `ReadOptions`, and `threads`. `roi` and `ignore` are each a
+    are the fields of `Settings` and `ReadOptions`, `threads`, and a `scene` or a `model` to start
+    from. `roi` and `ignore` are each a
     mask, as an array or an image's path, or a polygon, or a list of those.
 
     Bad input raises `VidrpcaError`. A damaged input is read to its end, and then gives a warning.
     """
-    threads = options.pop("threads", None) or available_cores()
-    reading = {f.name: options.pop(f.name) for f in fields(ReadOptions) if f.name in options}
-    regions = parse_regions(options.pop("roi", None), options.pop("ignore", None))
-    return _separate(source, Settings(**options), ReadOptions(**reading), regions, threads)
+    return _separate(source, _Request(options))
 
 
-def _separate(
-    input: Input, settings: Settings, reading: ReadOptions, regions: list[Region], threads: int
-) -> Generator[SeparatedFrame, None, None]:
-    source, log = open_source(input, threads=threads, **vars(reading)), RunLog()
-    # The caller's own iterable is only ever advanced on the caller's thread.
-    threaded = threads > 1 and isinstance(input, str | os.PathLike)
-    with closing(Pipeline(source, log, threaded)) as pipeline:
-        settings = settings_for(source, settings, regions)
-        pipeline.prefetch_samples(settings)
-        splits = pipeline.splits(new_separator(settings, LAYERS))
-        while True:
-            with library_threads(settings, threads):  # the caller's own work is not held back
-                split = next(splits, None)
-            if split is None:
-                break
-            yield SeparatedFrame(split, source.format, settings)
-    for warning in run_warnings(source, settings, log):
-        warnings.warn(f"{source.name}: {warning}", stacklevel=2)
+def empty_scenes(source: Input, **options: Any) -> list[Array]:
+    """The scene without its objects, from the whole clip: a picture for each view, longest first.
+
+    That of a moving camera is a panorama. `source` and `options` are as for `separate`.
+    """
+    request = _Request(options)
+    with request.open(source) as opened:
+        scenes, sampled = EmptyScenes(opened.format), None
+        if request.scene is request.model is None:
+            with library_threads(request.settings, request.threads):
+                sampled = still_split(opened, request.settings)
+        for split in [sampled] if sampled else request.splits(source, opened, ["background"]):
+            scenes.add(split)
+    for note in scenes.notes:
+        warnings.warn(f"{opened.name}: {note}", stacklevel=2)
+    return scenes.pictures()
+
+
+def empty_scene(source: Input, **options: Any) -> Array:
+    """The first of `empty_scenes`, with a warning if there are others."""
+    first, *others = empty_scenes(source, **options)
+    if others:
+        message = f"this is the longest of {1 + len(others)} views; empty_scenes gives them all"
+        warnings.warn(message, stacklevel=2)
+    return first
+
+
+class _Request:
+    """The options, checked before the input is opened."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.threads = options.pop("threads", None) or available_cores()
+        self.scene, self.model = options.pop("scene", None), options.pop("model", None)
+        reading = {f.name: options.pop(f.name) for f in fields(ReadOptions) if f.name in options}
+        self._regions = parse_regions(options.pop("roi", None), options.pop("ignore", None))
+        self.settings, self._reading = Settings(**options), ReadOptions(**reading)
+
+    def open(self, input: Input) -> Source:
+        return open_source(input, threads=self.threads, **vars(self._reading))
+
+    def splits(
+        self, input: Input, source: Source, layers: Collection[Layer]
+    ) -> Generator[Split, None, None]:
+        """It closes the source."""
+        # The caller's own iterable is only ever advanced on the caller's thread.
+        threaded, log = self.threads > 1 and isinstance(input, str | os.PathLike), RunLog()
+        with closing(Pipeline(source, log, threaded)) as pipeline:
+            settings = settings_for(source, self.settings, self._regions)
+            prior = prior_for(self.scene, self.model, settings, source.format)
+            pipeline.prefetch_samples(settings)
+            splits = pipeline.splits(new_separator(settings, layers, prior=prior))
+            while True:
+                with library_threads(settings, self.threads):  # the caller's work is not held back
+                    split = next(splits, None)
+                if split is None:
+                    break
+                yield split
+        for warning in run_warnings(source, settings, log):
+            warnings.warn(f"{source.name}: {warning}", stacklevel=3)
+
+
+def _separate(input: Input, request: _Request) -> Generator[SeparatedFrame, None, None]:
+    source = request.open(input)
+    with closing(request.splits(input, source, LAYERS)) as splits:
+        for split in splits:
+            yield SeparatedFrame(split, source.format, request.settings)

@@ -124,6 +124,12 @@ class FullSizeBackground(Stored):
             planes.append(plane)
         return tuple(planes)
 
+    def median(self) -> Planes:
+        """The planes as they were initialised, in the light that most frames had."""
+        pairs = zip(self._planes, self._floors, strict=True)
+        half = rounding(self._dtype)[0]
+        return tuple((plane + (floor + half)).astype(self._dtype) for plane, floor in pairs)
+
     def state(self) -> State:
         """Luma, on which masks depend, is kept as it is. Pictures are rounded to STORED_STEP."""
         planes = [plane.copy() if self._luma else self._steps(plane) for plane in self._planes]

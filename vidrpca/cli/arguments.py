@@ -21,7 +21,7 @@ from vidrpca.media.addresses import redact
 Options = TypeVar("Options", Settings, ReadOptions, Quality, EventOptions)
 
 X264_PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow")
-ENCODER_HELP = "Either option replaces the tuned fast settings with x264's standard ones."
+ENCODER_HELP = "--crf or --preset replaces the tuned fast settings with x264's standard ones."
 UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -175,6 +175,8 @@ def add_encoder_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"ultrafast to slow ({STANDARD_PRESET} with --crf alone)",
     )
+    add("--prores", action="store_true", help="write .mov pictures as ProRes 422 HQ, in 10 bits")
+    add("--bits", type=int, choices=(8, 10), help="10 keeps a deep input's levels (default 8)")
 
 
 def from_args(kind: type[Options], args: argparse.Namespace) -> Options:

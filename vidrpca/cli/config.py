@@ -12,8 +12,13 @@ from vidrpca.media.addresses import redact
 
 LARGEST = 1 << 20
 REPEATED = ("roi", "ignore")
-BESIDE_THE_FILE = (*REPEATED, "ca-file")
-RIVALS = ({"ca-file", "insecure"}, {"jobs", "scheduler"}, {"write", "events-only"})
+BESIDE_THE_FILE = (*REPEATED, "ca-file", "scene")
+RIVALS = (
+    {"scene", "model"},
+    {"ca-file", "insecure"},
+    {"jobs", "scheduler"},
+    {"write", "events-only"},
+)
 NOT_IN_FILES = ("config", "help", "version")
 
 

@@ -64,6 +64,7 @@ def build_parser() -> argparse.ArgumentParser:
     arguments.add_reading_options(parser)
     arguments.add_object_options(parser)
     arguments.add_event_options(parser)
+    _add_model_options(parser)
     _add_live_options(parser)
     arguments.add_solver_options(parser)
     arguments.add_encoder_options(parser)
@@ -76,6 +77,9 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--mask", metavar="PATH", help="white on objects; lossless in .mkv")
     add("--denoised", metavar="PATH", help="the input without its noise")
     add("--preview", metavar="PATH", help="input, background and foreground side by side")
+    add("--cutout", metavar="PATH", help="the objects with a soft alpha: .mov, .webm or PNGs")
+    add("--erased", metavar="PATH", help="the input without objects and shadows, with its sound")
+    add("--still", metavar="PATH", help="the empty scene as one picture: .png, .jpg or .tif")
     add("--events", metavar="PATH", help="stretches of activity, as .csv or .json; - for lines")
     add("--clips", metavar="DIR", help="each event as a file, with its own picture and sound")
     add("--digest", metavar="PATH", help="one video of all events, with boxes and the clock")
@@ -83,6 +87,14 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--annotated", metavar="PATH", help="the input with boxes, identities and trails")
     add("--report", metavar="PATH", help="settings, timings, losses and solves, as JSON")
     add("--overwrite", action="store_true", help="replace existing outputs")
+
+
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("keeping the background").add_argument
+    add("--scene", metavar="PATH", help="start from this picture of the empty scene")
+    add("--model", metavar="PATH", help="start from this saved model")
+    add("--save-model", metavar="PATH", help="save all that was learnt; may be the same as --model")
+    add("--freeze", action="store_true", help="learn nothing after the start")
 
 
 def _add_live_options(parser: argparse.ArgumentParser) -> None:
@@ -128,6 +140,8 @@ def job_from(args: argparse.Namespace) -> VideoJob:
         threads=args.threads,
         ignore=tuple(args.ignore),
         events=arguments.from_args(EventOptions, args),
+        scene=args.scene,
+        model=args.model,
     )
 
 
@@ -172,6 +186,8 @@ def closing_line(summary: Summary) -> str:
     if summary.segments > 1:
         names = f"{summary.segments} segments, ending with {names}"
     frames = f"{summary.frames} frame{'s' * (summary.frames != 1)}"
+    if not summary.log.windows and summary.frames == 1:  # a still, from samples
+        return f"wrote {names}: {summary.width}x{summary.height} in {summary.elapsed:.1f} s"
     pace = f"in {summary.elapsed:.1f} s ({summary.frames / summary.elapsed:.0f} frames/s)"
     opening = "interrupted: wrote the partial" if summary.partial else "wrote"
     return f"{opening} {names}: {frames} of {summary.width}x{summary.height} {pace}"

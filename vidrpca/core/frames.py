@@ -47,6 +47,8 @@ class Frame:
 
 SAMPLE_SECONDS, SAMPLE_FRAMES = 240.0, 32
 """How far a clip is looked ahead in from its start, and at how many frames."""
+WHOLE_INPUT = 1e9
+"""Seconds that reach the end of any."""
 
 
 class FrameSource(Protocol):

@@ -28,6 +28,10 @@ class Outputs:
     digest: Name | None = None
     tracks: Name | None = None
     annotated: Name | None = None
+    cutout: Name | None = None
+    erased: Name | None = None
+    still: Name | None = None
+    save_model: Name | None = None
 
     def named(self) -> dict[str, Name]:
         """The wanted outputs by kind."""
@@ -58,12 +62,17 @@ class VideoJob:
     """Whether clips are encoded again where a browser could not play a copy."""
     caption: str | None = None
     """The input's name in the digest; by default its file's."""
+    scene: Name | None = None
+    model: Name | None = None
+    """A picture of the empty scene, or a stored model, to start from."""
 
     def __post_init__(self) -> None:
         if self.segment is not None and not 1 <= self.segment < math.inf:
             raise VidrpcaError(f"segment must be at least 1 second, not {self.segment:g}")
         if self.threads is not None and self.threads < 1:
             raise VidrpcaError(f"threads must be at least 1, not {self.threads}")
+        if self.settings.exact and self.outputs.save_model is not None:
+            raise VidrpcaError("an exact solve has no model to save")
 
 
 @dataclass(frozen=True)

@@ -101,14 +101,19 @@ class EventOptions:
 
 @dataclass(frozen=True)
 class Quality:
-    """How lossy videos are encoded. Setting either field gives x264's standard behaviour."""
+    """How lossy videos are encoded. Setting `crf` or `preset` gives x264's standard behaviour."""
 
     crf: float | None = None
     preset: str | None = None
+    prores: bool = False
+    """Whether pictures in .mov are ProRes."""
+    bits: int = 8
 
     def __post_init__(self) -> None:
         if self.crf is not None and not 1 <= self.crf <= 51:
             raise VidrpcaError(f"crf must be from 1 to 51, not {self.crf:g}")
+        if self.bits not in (8, 10):
+            raise VidrpcaError(f"bits must be 8 or 10, not {self.bits}")
 
     @property
     def is_tuned(self) -> bool:

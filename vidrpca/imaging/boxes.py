@@ -1,5 +1,6 @@
 """Boxes in pictures of different sizes."""
 
+from collections.abc import Iterable
 from operator import add
 
 from vidrpca.core.frames import Box
@@ -26,3 +27,23 @@ def enclosing(*boxes: Box) -> Box:
     left, top = min(lefts), min(tops)
     right, bottom = max(map(add, lefts, widths)), max(map(add, tops, heights))
     return Box(left, top, right - left, bottom - top)
+
+
+def merged(boxes: Iterable[Box]) -> list[Box]:
+    """Boxes that hold the given ones, and do not overlap."""
+    result: list[Box] = []
+    for box in boxes:
+        while other := next((other for other in result if _overlap(box, other)), None):
+            result.remove(other)
+            box = enclosing(box, other)
+        result.append(box)
+    return result
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    return (
+        a.x < b.x + b.width
+        and b.x < a.x + a.width
+        and a.y < b.y + b.height
+        and b.y < a.y + a.height
+    )

@@ -5,12 +5,13 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, Frame, Layer, Split
+from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, WHOLE_INPUT, Frame, Layer, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.jobs.roi import Region, region_mask
 from vidrpca.jobs.threads import Channel, Producer, Task
 from vidrpca.media.read.source import Source
+from vidrpca.stream.prior import Prior
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
@@ -54,12 +55,29 @@ def settings_for(source: Source, settings: Settings, regions: Sequence[Region]) 
 
 
 def new_separator(
-    settings: Settings, layers: Collection[Layer], unrounded: Collection[Layer] = ()
+    settings: Settings,
+    layers: Collection[Layer],
+    unrounded: Collection[Layer] = (),
+    prior: Prior | None = None,
 ) -> "Separator":
     """Imports Numba, which takes long enough to be worth overlapping with decoding."""
     from vidrpca.stream.separator import Separator
 
-    return Separator(settings, layers, unrounded=unrounded)
+    return Separator(settings, layers, unrounded=unrounded, prior=prior)
+
+
+def still_split(source: Source, settings: Settings) -> Split | None:
+    """One split whose background serves the whole clip, if sampling shows a single view."""
+    if settings.live or settings.exact or not source.expected_frames:
+        return None
+    task = Task(
+        "sample", lambda: source.sample_ahead(source.first_time, WHOLE_INPUT, SAMPLE_FRAMES)
+    )
+    from vidrpca.stream.sampled_still import sampled_still
+
+    samples = task.result()
+    planes = sampled_still(samples) if samples else None
+    return Split(samples[0], background=planes) if planes else None
 
 
 class Pipeline:

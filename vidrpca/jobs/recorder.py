@@ -8,6 +8,7 @@ from pathlib import Path
 from vidrpca.core.frames import Split
 from vidrpca.core.job import VideoJob
 from vidrpca.core.runlog import RunLog
+from vidrpca.jobs.model_saver import ModelSaver
 from vidrpca.jobs.pipeline import channel_for, overlapped_frames
 from vidrpca.jobs.threads import Consumer
 from vidrpca.media.read.source import Source
@@ -18,6 +19,7 @@ from vidrpca.outputs.output import Output, Segments, writing
 from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.sinks import SinkMaker
 from vidrpca.outputs.staging import StagedFile
+from vidrpca.outputs.stills import StillFiles
 
 WRITE_BEHIND_BYTES = 32 << 20
 GRACE_SECONDS = 0.4
@@ -31,8 +33,9 @@ class Recorder:
         self._source, self._log, self._threads = source, log, threads
         self._behind = overlapped_frames(job.settings)
         self._sinks = SinkMaker(job, source, log, threads)
-        self._outputs: list[Output | ClipFolder] = []
+        self._outputs: list[Output | ClipFolder | StillFiles] = []
         self._report: StagedFile | None = None
+        self.model: ModelSaver | None = None
         try:
             self._stage(job)
             self._consumers = {output: self._consumer(output) for output in self._outputs}
@@ -89,7 +92,8 @@ class Recorder:
         """The outputs' names."""
         for output in self._outputs:
             output.finish()
-        return [name for output in self._outputs if (name := output.commit(partial))]
+        names = [name for output in self._outputs if (name := output.commit(partial))]
+        return names + (self.model.commit(partial) if self.model else [])
 
     def commit_report(self, text: str, partial: bool) -> str:
         report = self._report
@@ -109,12 +113,26 @@ class Recorder:
     def _stage(self, job: VideoJob) -> None:
         source = self._source
         regions = map(Path, filter(os.path.exists, job.roi + job.ignore))
-        protection = Protection(job.overwrite, [*source.files, *regions])
+        inputs = [*source.files, *regions, *([Path(job.scene)] if job.scene else [])]
+        protection = Protection(job.overwrite, inputs + ([Path(job.model)] if job.model else []))
         segments = Segments(job.segment, job.reading.start, source.live) if job.segment else None
         for destination in destinations(job):
             if destination.form == "report":
                 with writing(destination.label):
                     self._report = StagedFile(destination.path, protection)
+            elif destination.form == "save_model":
+                # Naming one file as both asks for it to be brought up to date.
+                is_loaded = (
+                    bool(job.model)
+                    and Path(job.model or "").resolve() == destination.path.resolve()
+                )
+                self.model = ModelSaver(
+                    destination, Protection(job.overwrite or is_loaded, inputs), segments
+                )
+            elif destination.form == "still":
+                self._outputs.append(
+                    StillFiles(destination, protection, source.format, self._sinks.notes)
+                )
             elif destination.form == "clips":
                 folder = ClipFolder(destination, protection, self._sinks, job, source, self._log)
                 self._outputs.append(folder)
@@ -122,7 +140,7 @@ class Recorder:
                 self._outputs.append(Output(destination, protection, self._sinks, segments))
         self._sinks.prepare([output.destination for output in self._outputs])
 
-    def _consumer(self, output: Output | ClipFolder) -> Consumer[Split]:
+    def _consumer(self, output: Output | ClipFolder | StillFiles) -> Consumer[Split]:
         stage, form = f"write {output.destination.kind}", output.destination.form
 
         def write(split: Split) -> None:

@@ -5,14 +5,21 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import Split
 from vidrpca.core.job import Summary, VideoJob
 from vidrpca.core.machine import MemoryGuard, available_cores
 from vidrpca.core.runlog import RunLog
-from vidrpca.jobs.pipeline import Pipeline, new_separator, overlapped_frames, settings_for
+from vidrpca.jobs.pipeline import (
+    Pipeline,
+    new_separator,
+    overlapped_frames,
+    settings_for,
+    still_split,
+)
+from vidrpca.jobs.priors import prior_for
 from vidrpca.jobs.recorder import GRACE_SECONDS, Recorder
 from vidrpca.jobs.roi import parse_regions
 from vidrpca.jobs.runtime import library_threads, watching_kernels
@@ -21,6 +28,7 @@ from vidrpca.media.read.opening import open_source
 from vidrpca.media.read.source import Source
 from vidrpca.outputs.destinations import destinations, layers_of
 from vidrpca.outputs.report import report_text, run_warnings
+from vidrpca.stream.prior import Prior
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
@@ -47,13 +55,13 @@ class _Callbacks:
     on_connection: Callable[[bool], None]
 
 
-def make_separator(job: VideoJob) -> "Separator":
+def make_separator(job: VideoJob, prior: Prior | None = None) -> "Separator":
     """A separator for `run_video`. Given to several jobs, it carries the background on."""
     settings = job.settings
     if job.roi or job.ignore:
         with open_source(job.input, threads=1, **vars(job.reading)) as source:
             settings = settings_for(source, settings, parse_regions(job.roi, job.ignore))
-    return new_separator(settings, *layers_of(job))
+    return new_separator(settings, *layers_of(job), prior)
 
 
 def run_video(
@@ -90,7 +98,7 @@ def run_video(
 
 def _open(job: VideoJob, threads: int, stop: threading.Event) -> Source:
     """On a thread, as a camera, a far start or a huge folder may take long."""
-    options = vars(job.reading) | {"tapped": job.outputs.clips is not None}
+    options = vars(job.reading) | {"tapped": list(job.outputs.named().keys() & {"clips", "erased"})}
     task = Task("open", lambda: open_source(job.input, threads=threads, stop=stop, **options))
     while task.is_alive() and not stop.is_set():
         task.join(POLL_SECONDS)
@@ -105,11 +113,14 @@ class _Run:
     def __init__(self, job: VideoJob, source: Source, threads: int, stop: threading.Event) -> None:
         self._job, self._source, self._threads, self._stop = job, source, threads, stop
         self._settings = settings_for(source, job.settings, parse_regions(job.roi, job.ignore))
+        self._prior = prior_for(job.scene, job.model, self._settings, source.format)
         self._log = RunLog()
         self._recorder = Recorder(job, source, self._log, threads)
         self._complete = False
 
     def work(self, separator: "Separator | None", callbacks: _Callbacks) -> None:
+        if self._job.outputs.named().keys() == {"still"} and self._sample_still(callbacks):
+            return
         ahead = overlapped_frames(self._settings)
         pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1, ahead=ahead)
         if separator is None:
@@ -153,7 +164,30 @@ class _Run:
     def close(self) -> None:
         self._recorder.discard()
 
-    def _supervise(self, task: Task[None], callbacks: _Callbacks) -> None:
+    def _sample_still(self, callbacks: _Callbacks) -> bool:
+        """False if the clip has to be split."""
+        if self._job.scene or self._job.model:
+            return False
+
+        def sample() -> Split | None:
+            with (
+                library_threads(self._settings, self._threads),
+                watching_kernels(callbacks.on_compile),
+            ):
+                return still_split(self._source, self._settings)
+
+        self._supervise(task := Task("compute", sample), callbacks)
+        if self._stop.is_set():
+            raise Stopped
+        if split := task.result():
+            self._recorder.put(split)
+            self._complete = True
+            self._recorder.halt(patient=lambda: True)
+            self._recorder.check()
+            self._source.close()
+        return self._complete
+
+    def _supervise(self, task: Task[Any], callbacks: _Callbacks) -> None:
         source, connected, memory = self._source, True, MemoryGuard()
         while task.is_alive() and not self._stop.is_set():
             task.join(POLL_SECONDS)
@@ -172,9 +206,17 @@ class _Run:
         # Only the thread that first limits the BLAS may do so again, as the solver has to.
         libraries = library_threads(self._settings, self._threads)
         with closing(pipeline), libraries, watching_kernels(callbacks.on_compile):
-            separator = separator or new_separator(self._settings, *layers_of(self._job))
+            separator = separator or new_separator(
+                self._settings, *layers_of(self._job), self._prior
+            )
+            saver = self._recorder.model
             for split in pipeline.splits(separator):
                 if (stop.is_set() and not source.live) or not self._recorder.put(split):
-                    return
+                    break
                 callbacks.observer(split, source)
-            self._complete = not (source.live and stop.is_set())
+                if saver:
+                    saver.see(split.frame.time, separator)
+            else:
+                self._complete = not (source.live and stop.is_set())
+            if saver:
+                saver.finish(separator)

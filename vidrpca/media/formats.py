@@ -57,6 +57,8 @@ class PictureFormat:
     colour: ColourTags = ColourTags()  # noqa: RUF009 (a named tuple is immutable)
     shown: tuple[float, float] | None = None
     """Black and white of deep grey, where the input states them."""
+    alpha: bool = False
+    """Only outputs have it. In RGB it is a fourth channel, and the colours span their type."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -72,9 +74,11 @@ class PictureFormat:
         """FFmpeg's name for the format. Only grey may hold floats."""
         if self.bits == 32:
             return "grayf32le"
+        if self.alpha and self.space == "rgb":
+            return "rgba" if self.bits == 8 else "rgba64le"
         if self.space in ("rgb", "bgr"):
             return self.space + ("24" if self.bits == 8 else "48le")
-        name = "gray" if self.space == "grey" else f"yuv{self.chroma}p"
+        name = "gray" if self.space == "grey" else f"yuv{'a' * self.alpha}{self.chroma}p"
         return name if self.bits == 8 else f"{name}{self.bits}le"
 
     @property

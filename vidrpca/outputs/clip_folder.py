@@ -49,7 +49,7 @@ class ClipFolder:
         self._job, self._source, self._log = job, source, log
         self._stem = os.fsencode(stem_of(job.input))[-STEM_BYTES:].decode(errors="ignore")
         self._finder, self._ended = EventFinder(job.events), deque[Event]()
-        self._backlog = Backlog(source.packets)
+        self._backlog = Backlog(source.packets["clips"])
         self._clip: CopiedClip | EncodedClip | None = None
         self._staged: list[StagedFile] = []
         self._resume_at, self._visited, self._end = -math.inf, -math.inf, -math.inf

@@ -12,9 +12,33 @@ from vidrpca.core.settings import Settings
 from vidrpca.media.addresses import PIPE, is_address, redact
 from vidrpca.media.write.encoding import MUXERS
 
-Form = Literal["pipe", "video", "folder", "npy", "tiff", "events", "tracks", "clips", "report"]
+Form = Literal[
+    "pipe",
+    "video",
+    "folder",
+    "npy",
+    "tiff",
+    "events",
+    "tracks",
+    "clips",
+    "report",
+    "still",
+    "save_model",
+]
 TABLE_SUFFIXES = {"events": (".csv", ".json"), "tracks": (".csv", ".txt", ".json")}
+STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+ALPHA_SUFFIXES = (".mov", ".webm")
 DIGEST_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
+MADE_OF: dict[str, set[Layer]] = {
+    "preview": {"background", "foreground"},
+    "digest": {"identities"},
+    "annotated": {"identities"},
+    "tracks": {"objects"},
+    "cutout": {"background", "mask"},
+    "erased": {"background", "mask", "traces"},
+    "still": {"background"},
+    "save_model": {"model"},
+}
 PICTURE_FORMS: dict[str, Form] = {
     **dict.fromkeys(MUXERS, "video"),
     ".npy": "npy",
@@ -47,6 +71,9 @@ def destinations(job: VideoJob) -> list[Destination]:
         if place in taken:
             raise VidrpcaError(f"{destination.label} is named for two outputs")
         taken.add(place)
+        is_webm = destination.path.suffix.lower() == ".webm" and destination.form == "video"
+        if is_webm and job.quality.bits > 8 and destination.kind not in ("mask", "digest"):
+            raise VidrpcaError(f"{destination.label}: WebM is written in 8 bits; use .mp4 or .mov")
     return found
 
 
@@ -54,14 +81,10 @@ def layers_of(job: VideoJob) -> tuple[set[Layer], set[Layer]]:
     """The layers that the job needs, and those among them that it needs unrounded."""
     layers, unrounded = set[Layer](), set[Layer]()
     for destination in destinations(job):
-        if destination.kind == "preview":
-            layers |= {"background", "foreground"}
-        elif destination.kind in ("events", "clips"):
+        if destination.kind in ("events", "clips"):
             layers.add("identities" if job.events.min_event else "boxes")
-        elif destination.kind in ("digest", "annotated"):
-            layers.add("identities")
-        elif destination.kind == "tracks":
-            layers.add("objects")
+        elif destination.kind in MADE_OF:
+            layers |= MADE_OF[destination.kind]
         elif destination.kind in get_args(Layer):
             layer = cast(Layer, destination.kind)
             layers.add(layer)
@@ -91,16 +114,22 @@ def _form(kind: str, name: Name) -> Form:
     path = Path(name)
     suffix = path.suffix.lower()
     if name == PIPE:
-        if kind in ("report", "tracks", "clips"):
-            raise VidrpcaError(f"the {kind} cannot go to standard output; give a name")
+        if kind in ("report", "tracks", "clips", "cutout", "still", "save_model"):
+            raise VidrpcaError(
+                f"the {kind.removeprefix('save_')} cannot go to standard output; give a name"
+            )
         return "pipe"
-    suffixes = (TABLE_SUFFIXES | {"digest": DIGEST_SUFFIXES}).get(kind)
+    suffixes = (TABLE_SUFFIXES | {"digest": DIGEST_SUFFIXES, "still": STILL_SUFFIXES}).get(kind)
     if suffixes and suffix not in suffixes:
         raise VidrpcaError(f"{name}: the {kind} file must end in {' or '.join(suffixes)}")
     if kind == "clips" and suffix in MUXERS and not path.is_dir():
         raise VidrpcaError(f"{name}: clips go into a folder; for one video of them, use --digest")
     if kind in get_args(Form):
         return cast(Form, kind)
+    if kind == "cutout" and suffix in PICTURE_FORMS.keys() - ALPHA_SUFFIXES:
+        raise VidrpcaError(
+            f"{name}: a cutout's alpha needs .mov, .webm, or a folder for PNG frames"
+        )
     if suffix in PICTURE_FORMS:
         return PICTURE_FORMS[suffix]
     if not suffix or os.fspath(name).endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112

@@ -29,6 +29,11 @@ def writing(label: str) -> Iterator[None]:
         raise VidrpcaError(f"cannot write {label}: {error.strerror or error}") from error
 
 
+def check_parent(destination: Destination) -> None:
+    if not destination.path.parent.is_dir():
+        raise VidrpcaError(f"cannot write {destination.label}: its folder does not exist")
+
+
 class Segments:
     """Which segment a frame belongs to, and what that segment's files are called."""
 
@@ -73,8 +78,7 @@ class Output:
         self.files = 0
         """How many were committed."""
         with writing(destination.label):
-            if not destination.path.parent.is_dir():
-                raise VidrpcaError(f"cannot write {destination.label}: its folder does not exist")
+            check_parent(destination)
             for old in segments.existing(destination.path) if segments else ():
                 protection.check_free(old)
             self._staged = self._stage()

@@ -53,6 +53,8 @@ def report_text(job: VideoJob, settings: Settings, threads: int, summary: Summar
             **asdict(job.quality),
             **asdict(job.events),
             "ignore": job.ignore,
+            "scene": job.scene and str(job.scene),
+            "model": job.model and str(job.model),
             "segment": job.segment,
             "threads": threads,
         },

@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from vidrpca.core.frames import Frame, Planes, Split
+from vidrpca.core.frames import WHOLE_INPUT, Frame, Planes, Split
 from vidrpca.core.job import VideoJob
 from vidrpca.core.runlog import RunLog
 from vidrpca.media.formats import PictureFormat, cut_out
@@ -21,12 +21,12 @@ from vidrpca.outputs.events.digest import Digest, digest_writer
 from vidrpca.outputs.events.tables import EventLines, EventTable
 from vidrpca.outputs.events.track_files import CocoTracks, CsvTracks, MotTracks
 from vidrpca.outputs.preview import Preview
+from vidrpca.outputs.sound import Sound, WithSound
 from vidrpca.outputs.staging import StagedFile, StagedFolder, StandardOutput
 
 Pick = Callable[[Split], Planes]
 Staged = StagedFile | StagedFolder | StandardOutput
 RANGE_SAMPLE_FRAMES = 12
-WHOLE_INPUT = 1e9
 
 
 class Sink(Protocol):
@@ -55,6 +55,7 @@ class SinkMaker:
         self.notes: dict[str, None] = {}
         self._threads = min(max(threads // 2, 1), 8)
         self._shown = source.format.shown
+        self._sound = Sound(source.packets["erased"])
 
     def prepare(self, destinations: list[Destination]) -> None:
         """Measure the input's range if an output needs it, before other threads use the source."""
@@ -72,6 +73,12 @@ class SinkMaker:
             annotated = Annotated(track.format, track.shown_range)
             track = replace(track, format=annotated.format, calibration=None)
             return _PictureSink(annotated, self._writer(destination, staged, track))
+        if destination.kind == "cutout":
+            from vidrpca.outputs.cutout import Cutout
+
+            cutout = Cutout(self._source.format, self.input_track(first).shown_range)
+            track = replace(self._track, format=cutout.format)
+            return _PictureSink(cutout, self._writer(destination, staged, track))
         signed = destination.kind == "foreground" and foreground_is_residual(self._job.settings)
         track = replace(self._track, signed=signed)
         if track.calibration and (signed or destination.kind == "mask"):
@@ -80,13 +87,17 @@ class SinkMaker:
             low, high = self._shown_range(first)
             track = replace(track, shown_range=(0.0, high - low) if signed else (low, high))
         pick, track = self._content(destination, track)
-        return _PictureSink(pick, self._writer(destination, staged, track))
+        writer = self._writer(destination, staged, track)
+        if destination.kind == "erased":
+            writer = WithSound(writer, self._sound, first)
+        return _PictureSink(pick, writer)
 
     def input_track(self, first: Frame) -> Track:
-        """For a video of the input's own pictures."""
+        """For a video of the input's own pictures, which any player shows."""
+        track = replace(self._track, quality=replace(self._job.quality, prores=False, bits=8))
         if self._source.format.layout.white is not None:
-            return self._track
-        return replace(self._track, shown_range=self._shown_range(first))
+            return track
+        return replace(track, shown_range=self._shown_range(first))
 
     def _event_sink(self, destination: Destination, file: BinaryIO, first: Frame) -> Sink:
         source, options, suffix = self._source, self._job.events, destination.path.suffix.lower()
@@ -113,6 +124,10 @@ class SinkMaker:
         if kind == "mask":
             grey = PictureFormat(format.width, format.height, "grey")
             return _mask, replace(track, format=grey, lossless=True)
+        if kind == "erased":
+            from vidrpca.stream.erasing import erased
+
+            return erased, track
         if kind == "preview":
             preview = Preview(format)
             return preview, replace(track, format=preview.format, calibration=None)
@@ -143,7 +158,7 @@ class SinkMaker:
         format = self._source.format
         if format.layout.white is not None or destination.kind in ("mask", "events"):
             return False
-        if destination.kind in ("clips", "annotated"):
+        if destination.kind in ("clips", "annotated", "cutout"):
             return True
         return destination.form in ("video", "pipe") or (
             destination.form == "folder" and format.bits == 32

@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from vidrpca.core.frames import Array
 from vidrpca.solvers.steps import DualStep, GroupStep

@@ -18,6 +18,7 @@ from vidrpca.batch.plan import (
     Send,
 )
 from vidrpca.batch.workers.activity import Activity
+from vidrpca.batch.workers.models import Models
 from vidrpca.core.errors import VidrpcaError, explain
 from vidrpca.core.job import Outputs, Summary, VideoJob
 from vidrpca.jobs.run import make_separator, run_video
@@ -34,7 +35,7 @@ COMPILING = "a worker is compiling the kernels, which it does on its first run o
 
 def split_sequence(batch: Batch, sequence: ClipSequence, send: Send) -> None:
     """Tell one outcome for each clip, in order."""
-    camera = _Camera(batch, send)
+    camera = _Camera(batch, Models(batch, sequence), send)
     for clip in sequence:
         try:
             send(Outcome(clip, camera.result(clip)))
@@ -47,12 +48,12 @@ def split_sequence(batch: Batch, sequence: ClipSequence, send: Send) -> None:
 class _Camera:
     """Carries the background from clip to clip.
 
-    The background is not stored. Finished clips are read again to rebuild it, without writing,
-    but only once a later clip turns out to need it.
+    A later run takes it from a stored model. Finished clips after the last of those are read again,
+    without writing, but only once a later clip turns out to need them.
     """
 
-    def __init__(self, batch: Batch, send: Send) -> None:
-        self._batch, self._send = batch, send
+    def __init__(self, batch: Batch, models: Models, send: Send) -> None:
+        self._batch, self._models, self._send = batch, models, send
         self._carried: tuple[PictureFormat, Separator] | None = None
         self._unread: list[Clip] = []
 
@@ -64,12 +65,25 @@ class _Camera:
             return result
         source = self._probe(clip)
         earlier = records.begin(self._batch, clip)
+        self._skip_to_model()
         while self._unread:
             unread = self._unread.pop(0)
             self._run(unread, self._probe(unread).format, None)
         activity = Activity(self._batch.template.events)
         summary = self._run(clip, source.format, activity)
+        if self._carried:
+            self._models.save(clip, self._carried[1])
         return self._record(clip, source, summary, activity, earlier)
+
+    def _skip_to_model(self) -> None:
+        for place, clip in reversed(list(enumerate(self._unread))):
+            if prior := self._models.after(clip):
+                self._carried = (
+                    self._probe(clip).format,
+                    make_separator(self._batch.job(clip), prior),
+                )
+                del self._unread[: place + 1]
+                return
 
     def _probe(self, clip: Clip) -> Source:
         """It is closed. Opening first spares a bad file a folder, and the background any harm."""

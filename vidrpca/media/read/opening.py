@@ -29,13 +29,13 @@ def open_source(
     *,
     threads: int = 2,
     stop: threading.Event | None = None,
-    tapped: bool = False,
+    tapped: Sequence[str] = (),
     **options: Any,
 ) -> Source:
     """Open a file, a folder, an address, a camera device, "-" or an iterable of arrays.
 
     `options` are the fields of `ReadOptions`. Setting `stop` ends a live source, even a silent one.
-    A video that is `tapped` hands on its packets, which must then be taken.
+    A video hands on its packets to each name that it is `tapped` for, and they must be taken.
     """
     chosen, threads = ReadOptions(**options), min(threads, MOST_THREADS)
     if not isinstance(source, str | os.PathLike):
@@ -71,7 +71,7 @@ def is_live(source: str | os.PathLike[str]) -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
 
 
-def _open_path(path: Path, options: ReadOptions, threads: int, tapped: bool) -> Source:
+def _open_path(path: Path, options: ReadOptions, threads: int, tapped: Sequence[str]) -> Source:
     if path.is_dir():
         from vidrpca.media.read.stills.folder import ImageFolder
 

@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -56,8 +56,8 @@ class Source(ABC):
         """For messages; never holds a password."""
         self.options = options
         self.log = ReadLog()
-        self.packets: deque[TimedPacket] = deque()
-        """Those of a video that was opened as `tapped`, as they are read."""
+        self.packets: defaultdict[str, deque[TimedPacket]] = defaultdict(deque)
+        """A video's packets as they are read, for each name that it was `tapped` for."""
         self._clock_start = given_time(options.clock)
         self.clock_source = "option" if self._clock_start else None
         """A key of `CLOCK_SOURCES`."""

@@ -139,12 +139,13 @@ def _decoded(decoder: Any, timed: TimedPacket) -> Any:
 
 
 class EncodedSound:
-    """As AAC, for a file or a player that cannot take it as it is."""
+    """As AAC, or in WebM as Opus, for a file or a player that cannot take it as it is."""
 
     def __init__(self, container: OutputContainer, template: av.AudioStream, origin: float) -> None:
         self._container, self._origin, self._decoder = container, origin, template.codec_context
         layout = "mono" if self._decoder.channels == 1 else "stereo"
-        self._stream = container.add_stream("aac", SOUND_RATE, layout=layout)
+        codec = "libopus" if container.format.name == "webm" else "aac"
+        self._stream: Any = container.add_stream(codec, SOUND_RATE, layout=layout)
         self._decoder.flush_buffers()
         self._end: int | None = None
 

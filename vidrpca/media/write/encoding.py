@@ -30,6 +30,8 @@ MUXERS = {
     ".ts": "mpegts",
 }
 PIPE_MUXER = "matroska"
+PRORES = "prores_aw"
+"""The faster of FFmpeg's two encoders."""
 KEY_FRAME_SECONDS = 10
 AVI_SKIPPED_FRAMES = 60_000
 MPEG_GAP_SECONDS = 6 * 3600
@@ -44,16 +46,24 @@ ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
 def codec_for(muxer: str, track: Track) -> str:
     if track.lossless and muxer in ("matroska", "avi"):
         return "ffv1"
+    if muxer == "mov" and (track.format.alpha or track.quality.prores):
+        return PRORES
     return "libvpx-vp9" if muxer == "webm" else "libx264"
 
 
-def stored_format(format: PictureFormat, codec: str) -> PictureFormat:
-    """8-bit 4:2:0, which every player takes. H.264 holds an odd size only in 4:4:4."""
+def stored_format(format: PictureFormat, codec: str, bits: int) -> PictureFormat:
+    """4:2:0, which every player takes. H.264 holds an odd size only in 4:4:4."""
     if codec == "ffv1":
         return format
     odd = codec == "libx264" and (format.width % 2 or format.height % 2)
     colour = BT709 if format.space in ("rgb", "bgr") else format.colour
-    return replace(format, space="yuv", bits=8, chroma="444" if odd else "420", colour=colour)
+    if codec == PRORES:  # editors take it for limited range, whatever it says
+        colour, is_full = colour._replace(full_range=False), format.alpha or format.width % 2
+        return replace(
+            format, space="yuv", bits=10, chroma="444" if is_full else "422", colour=colour
+        )
+    bits = 8 if codec == "libvpx-vp9" else bits
+    return replace(format, space="yuv", bits=bits, chroma="444" if odd else "420", colour=colour)
 
 
 class VideoWriter:
@@ -61,7 +71,7 @@ class VideoWriter:
 
     def __init__(self, file: BinaryIO, muxer: str, track: Track) -> None:
         self._track, codec = track, codec_for(muxer, track)
-        self._stored = stored_format(track.format, codec)
+        self._stored = stored_format(track.format, codec, track.quality.bits)
         self._time_base = 1 / track.rate if muxer == "avi" else track.time_base  # AVI counts frames
         self._rebased = track.rebased or muxer == "avi"
         options = {"fflags": "+bitexact"}  # no random identifiers: the same run, the same bytes
@@ -71,8 +81,9 @@ class VideoWriter:
         """Other streams may join it before the first picture."""
         self._stream = cast(av.VideoStream, self.container.add_stream(codec, track.rate))
         self._stream.time_base = self._configured(self._stream.codec_context).time_base
-        self._repeater = Repeater() if codec == "ffv1" else None
-        if codec == "libx264" and track.quality.is_tuned and track.threads == 1:
+        self._repeater = Repeater() if codec in ("ffv1", PRORES) else None
+        is_plain = codec == "libx264" and track.quality.is_tuned and self._stored.bits == 8
+        if is_plain and track.threads == 1:
             twin = av.CodecContext.create("libx264", "w")
             self._repeater = H264Repeater.learn(self._configured(twin))
         self._shown: av.VideoFrame | None = None
@@ -98,6 +109,11 @@ class VideoWriter:
         if not self._encode(picture, tick, is_key):
             self._encode(picture, tick, is_key=True)
 
+    def origin(self, first: Frame) -> float:
+        """The input's time at this file's time 0."""
+        assert first.stamp is not None
+        return first.time - (0.0 if self._rebased else first.stamp[0])
+
     def close(self) -> None:
         self._mux(self._stream.encode(None))
         self.container.close()
@@ -117,13 +133,13 @@ class VideoWriter:
 
     def _configured(self, encoder: av.VideoCodecContext) -> av.VideoCodecContext:
         stored, track = self._stored, self._track
-        encoder.options = _options(encoder.name, track)
+        encoder.options = _options(encoder.name, track, stored)
         encoder.width, encoder.height = stored.width, stored.height
         encoder.pix_fmt = stored.pixel_format
         encoder.time_base, encoder.framerate = self._time_base, track.rate
         # Threads that take a frame each delay the packets, which a repeater cannot allow.
         encoder.thread_type = ThreadType.SLICE if encoder.name == "ffv1" else ThreadType.AUTO
-        encoder.thread_count = track.threads
+        encoder.thread_count = 1 if encoder.name == PRORES else track.threads
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = stored.colour[:3]
         encoder.color_range = _range(stored)
         encoder.gop_size = max(round(track.rate * KEY_FRAME_SECONDS), 2)
@@ -166,10 +182,13 @@ class VideoWriter:
 
     def _to_stored(self, planes: Planes) -> av.VideoFrame:
         format, stored = self._track.format, self._stored
-        if format.layout.white is None:
-            planes = (stretch(planes[0], self._track.shown_range, np.uint8),)
-            format = replace(format, bits=8)
-        if format.space == "grey" and stored.space == "yuv":
+        if format.layout.white is None and not format.alpha:
+            is_deep = stored.bits > 8
+            planes = (
+                stretch(planes[0], self._track.shown_range, np.uint16 if is_deep else np.uint8),
+            )
+            format = replace(format, bits=16 if is_deep else 8)
+        if format.space == "grey" and stored.space == "yuv" and stored.bits == 8:
             planes, format = (planes[0], self._no_chroma, self._no_chroma), stored
         picture = _wrap(planes, format)
         if format.pixel_format == stored.pixel_format:
@@ -194,8 +213,10 @@ def _longest_gap(muxer: str, time_base: Fraction) -> int:
     return sys.maxsize
 
 
-def _options(codec: str, track: Track) -> dict[str, Any]:
+def _options(codec: str, track: Track, stored: PictureFormat) -> dict[str, Any]:
     quality = track.quality
+    if codec == PRORES:
+        return {"profile": "4" if stored.chroma == "444" else "3"}  # 4444, and 422 HQ
     if codec == "libx264":
         return quality.x264_options(still=track.still) | (
             {"tune": "zerolatency"} if track.streaming else {}

@@ -10,11 +10,16 @@ import numpy as np
 from numpy.lib import format as npy
 
 from vidrpca.core.frames import Array, Frame, Planes
-from vidrpca.media.formats import Calibration, to_picture
+from vidrpca.media.formats import Calibration, to_deep_picture, to_picture
 from vidrpca.media.write.files import OUR_CHUNK, PNG_HEADER_BYTES, write_all
 from vidrpca.media.write.track import LastResult, Track, stretch
 
 CLASSIC_TIFF_BYTES = 3 << 30
+
+
+def _picture(planes: Planes, track: Track) -> Array:
+    convert = to_deep_picture if track.quality.bits > 8 else to_picture
+    return convert(planes, track.format)
 
 
 class PngWriter:
@@ -33,8 +38,10 @@ class PngWriter:
     def _encode(self, planes: Planes) -> bytes:
         format = self._track.format
         picture = planes[0]
-        if format.space in ("yuv", "rgb"):
-            picture = cv2.cvtColor(to_picture(planes, format), cv2.COLOR_RGB2BGR)
+        if format.alpha:
+            picture = cv2.cvtColor(picture, cv2.COLOR_RGBA2BGRA)
+        elif format.space in ("yuv", "rgb"):
+            picture = cv2.cvtColor(_picture(planes, self._track), cv2.COLOR_RGB2BGR)
         if picture.dtype == np.float32:
             picture = stretch(picture, self._track.shown_range, np.uint16)
         png = cv2.imencode(".png", picture)[1].tobytes()
@@ -62,7 +69,7 @@ class TiffWriter:
         self._file = _WholeWrites(cast(io.RawIOBase, file))
         self._tiff = tifffile.TiffWriter(self._file, bigtiff=big)
         self._photometric = "minisblack" if format.space == "grey" else "rgb"
-        self._picture = LastResult(lambda planes: to_picture(planes, format))
+        self._picture = LastResult(lambda planes: _picture(planes, track))
         self._track, self._count = track, 0
         self._tags: dict[str, Any] = {}
         if calibration := track.calibration:

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 
@@ -53,11 +53,11 @@ class LiveSource(VideoSource):
     live = True
 
     def __init__(
-        self, address: str, options: ReadOptions, stop: threading.Event, tapped: bool = False
+        self, address: str, options: ReadOptions, stop: threading.Event, tapped: Sequence[str] = ()
     ) -> None:
         super().__init__(describe(address), options)
-        self._tap = Tap(self.packets, options.start) if tapped else None
-        self._feed = Feed(address, options, stop, sound=tapped)
+        self._tap = Tap([self.packets[name] for name in tapped], options.start) if tapped else None
+        self._feed = Feed(address, options, stop, sound=bool(tapped))
         self._epoch = -math.inf
         """The system's time at a camera's time 0."""
         self._arrived = self._opened = time.monotonic()

@@ -19,10 +19,10 @@ FARTHEST_SOUND = 30.0
 
 
 class Tap:
-    """The reader's thread fills `packets`, and one other thread takes them."""
+    """The reader's thread fills the `queues`, and one other thread empties each."""
 
-    def __init__(self, packets: deque[TimedPacket], start: float) -> None:
-        self._packets, self._start = packets, start
+    def __init__(self, queues: list[deque[TimedPacket]], start: float) -> None:
+        self._queues, self._start = queues, start
         self._run: _Run | None = None
 
     def watch(
@@ -46,9 +46,10 @@ class Tap:
     def _pass_on(self, run: "_Run") -> None:
         while run.timeline and run.waiting:
             if (packet := run.timed(run.waiting.popleft(), run.timeline)) is not None:
-                if packet.is_video and packet.is_key and 0 < packet.time <= self._start:
-                    self._packets.clear()
-                self._packets.append(packet)
+                for queue in self._queues:
+                    if packet.is_video and packet.is_key and 0 < packet.time <= self._start:
+                        queue.clear()
+                    queue.append(packet)
 
 
 class _Run:

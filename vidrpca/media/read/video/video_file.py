@@ -1,6 +1,6 @@
 """Reads a video file, in the decoder's own planes."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
@@ -40,12 +40,12 @@ class VideoFile(VideoSource):
     """Any file that FFmpeg can decode. The first frame is decoded on opening."""
 
     def __init__(
-        self, path: Path, options: ReadOptions, threads: int, tapped: bool = False,
+        self, path: Path, options: ReadOptions, threads: int, tapped: Sequence[str] = (),
         seek_points: list[SeekPoint] | None = None,
     ) -> None:  # fmt: skip
         """`seek_points` are those that other readers of the file have found; it adds its own."""
         super().__init__(str(path), options)
-        self._tap = Tap(self.packets, options.start) if tapped else None
+        self._tap = Tap([self.packets[name] for name in tapped], options.start) if tapped else None
         self._seek_points, self._replayed = seek_points, list[SeekPoint]()
         self.files, self._threads = [path], threads
         self._watch = GrowthWatch(path)
