@@ -1,6 +1,5 @@
 """Backgrounds from all over a clip, sorted into views, and joined into one picture for each."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,8 +10,10 @@ from vidrpca.camera.odometry import estimate_step
 from vidrpca.camera.recognition import Features, recognise
 from vidrpca.core.frames import Array, Frame, Planes
 from vidrpca.imaging.downscaling import Downscaler
+from vidrpca.imaging.median import observed_median
 from vidrpca.imaging.packing import packed, texture_of
-from vidrpca.imaging.stitching import blended, corners_of, moved
+from vidrpca.imaging.projections import outline_rays, shift_of
+from vidrpca.imaging.stitching import stitched
 
 INTERVAL = 0.15
 """Seconds between the backgrounds that are looked at."""
@@ -24,8 +25,6 @@ SAME_PLACE = 0.45
 """The correlation of two aligned textures from which they show one place."""
 PER_KEY = 16
 """The most pictures that are kept of one place, evenly spread over its time."""
-WIDEST = 3.0
-"""How far from its first picture a view may reach, in widths. A plane shows little more."""
 BRIEFEST = 1.0
 """Seconds. A shorter view is a blur between two others."""
 MOST_BYTES = 1 << 30
@@ -121,7 +120,7 @@ class Mosaics:
 
     def _new_key(self, texture: Array, near: _Key | None, onto: Array) -> _Key:
         view, onto_view = _View(), np.eye(3)
-        if near and self._shift(near.onto_view @ onto) < WIDEST * texture.shape[1]:
+        if near:
             view, onto_view = near.view, near.onto_view @ onto
         self._keys.append(_Key(view, onto_view, texture, Features.of(texture)))
         return self._keys[-1]
@@ -136,31 +135,28 @@ class Mosaics:
                 self.is_full |= key.view.seconds >= BRIEFEST
 
     def _shift(self, onto: Array) -> float:
-        """The most that a corner moves; infinite if one passes the horizon."""
-        corners = corners_of(self._downscaler.shape)
-        if (corners @ onto[2, :2] + onto[2, 2]).min() * np.sign(np.linalg.det(onto)) <= 0:
-            return math.inf
-        return float(np.abs(moved(corners, onto) - corners).max())
+        return shift_of(self._downscaler.shape, onto)
 
     def _joined(
         self, placed: list[tuple[Planes, Array]], convert: Callable[[Planes], Array]
     ) -> Array:
         small, full = self._downscaler.shape, self._downscaler.frame_shape
-        centres = np.array([moved(corners_of(small), onto).mean(axis=0) for _, onto in placed])
+        centres = outline_rays(small, [onto for _, onto in placed])[:, 4]
         middle = placed[int(np.abs(centres - np.median(centres, axis=0)).sum(axis=1).argmin())][1]
         warps = [np.linalg.solve(middle, onto) for _, onto in placed]
-        shifts = list(map(self._shift, warps))
+        shifts, pictures = list(map(self._shift, warps)), [convert(planes) for planes, _ in placed]
         across, down = full[1] / small[1], full[0] / small[0]
         zoom = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-        layers = [
-            (convert(planes), zoom @ warp @ np.linalg.inv(zoom) if shift > STILL else np.eye(3))
-            for (planes, _), warp, shift in zip(placed, warps, shifts, strict=True)
-            if shift < 2 * WIDEST * small[1]
+        warps = [zoom @ warp @ np.linalg.inv(zoom) for warp in warps]
+        if max(shifts) > NEW_KEY * small[1]:
+            return stitched(pictures, warps)
+        aligned = [  # a camera that only shakes keeps its frame
+            picture
+            if shift < STILL
+            else cv2.warpPerspective(picture, warp, full[::-1], borderMode=cv2.BORDER_REPLICATE)
+            for picture, warp, shift in zip(pictures, warps, shifts, strict=True)
         ]
-        if max(shifts) < NEW_KEY * small[1]:  # a camera that only shakes keeps its frame
-            return blended(layers, corners_of(full), even=False)
-        corners = np.concatenate([moved(corners_of(full), warp) for _, warp in layers])
-        return blended(layers, corners, even=True)
+        return observed_median(aligned, np.ones((len(aligned), 1, 1), bool))
 
 
 def _refined(texture: Array, key: _Key, guess: Array) -> tuple[_Key, Array] | None:
@@ -176,4 +172,4 @@ def _refined(texture: Array, key: _Key, guess: Array) -> tuple[_Key, Array] | No
     ours = texture[shown] - 128.0
     theirs = cv2.warpPerspective(key.texture, onto, size, flags=flags)[shown] - 128.0
     is_same = ours @ theirs > SAME_PLACE * np.sqrt((ours @ ours) * (theirs @ theirs))
-    return (key, onto) if is_same else None
+    return (key, onto / np.cbrt(np.linalg.det(onto))) if is_same else None
