@@ -67,7 +67,7 @@ def background_score(clip: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
         background, foreground = Path(folder, "bg.mp4"), Path(folder, "fg.mp4")
         subprocess.run([*VIDRPCA, clip, "--quiet", "--out", background, foreground], check=True)
-        return wrong_behind_objects(clip, clip.with_suffix(".truth.mkv"), background)
+        return wrong_behind_objects(clip, clip.with_suffix(".truth.mkv"), grey_frames(background))
 
 
 def main(argv: list[str]) -> None:

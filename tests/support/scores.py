@@ -52,11 +52,11 @@ def uncovered_scene(clip: Path, truth: Path) -> Array:
     return np.where(seen.count(axis=0) >= LEAST_SIGHTINGS, median, np.nan)
 
 
-def wrong_behind_objects(clip: Path, truth: Path, background: Path) -> float:
+def wrong_behind_objects(clip: Path, truth: Path, backgrounds: Iterable[Array]) -> float:
     """The share of foreground pixels at which a background video is wrong."""
     scene = uncovered_scene(clip, truth)
     wrong = hidden = 0
-    for label, picture in zip(grey_frames(truth), grey_frames(background), strict=True):
+    for label, picture in zip(grey_frames(truth), backgrounds, strict=True):
         behind = (label > 191) & ~np.isnan(scene)
         wrong += np.count_nonzero(np.abs(picture[behind] - scene[behind]) > WRONG_BY)
         hidden += np.count_nonzero(behind)

@@ -13,8 +13,8 @@ from vidrpca.imaging.filters import dilate, filled, local_mean, resize, rounding
 
 MARGIN, FEATHER = 2, 5
 """Analysed pixels around an object that are replaced, and over which the patch then fades."""
-LARGEST = 5.0
-"""Deviations up to which a residual is borrowed. A larger one may be something unnoticed."""
+LARGEST = 4.0
+"""Deviations up to which a residual is borrowed."""
 OFFSETS = np.array(
     [(dy * far, dx * far) for far in (24, 48, 80, 128) for dy, dx in ((0, 1), (0, -1))]
     + [(dy * far, dx * far) for far in (24, 48, 80, 128) for dy in (1, -1) for dx in (0, 1, -1)]
@@ -33,38 +33,48 @@ def erased(split: Split) -> Planes:
     hole = dilate(((objects | traces.changed) > 0).view(np.uint8), MARGIN + FEATHER // 2)
     cover = local_mean(hole.astype(np.float32), FEATHER)
     clear = cover < 1e-3
-    donors = _donors(clear, traces.deviation, OFFSETS)
-    rows = np.flatnonzero(~clear.all(axis=1))
-    patched = []
-    for plane, background in zip(split.frame.planes, split.background, strict=True):
+    pairs = list(zip(split.frame.planes, split.background, strict=True))
+    residuals = [
+        np.atleast_3d(resize(plane, shape) - resize(background, shape).astype(np.float32))
+        for plane, background in pairs
+    ]
+    lights = [[_light(channel, clear) for channel in cv2.split(r)] for r in residuals]
+    # What is livelier than usual may be something unnoticed, and is toned down.
+    lively = local_mean(np.abs(residuals[0][..., 0] - lights[0][0]), FEATHER)
+    offered = np.maximum(traces.deviation, lively)
+    donors, patched = _donors(clear, traces.deviation, offered, OFFSETS), []
+    for (plane, background), channels in zip(pairs, lights, strict=True):
         now, then, result = np.atleast_3d(plane, background, plane.copy())
-        residual = np.atleast_3d(
-            resize(plane, shape) - resize(background, shape).astype(np.float32)
-        )
-        for c in range(residual.shape[2] if len(rows) else 0):
-            light = filled(residual[..., c], clear) if clear.any() else np.zeros(shape, np.float32)
-            grain = np.float32((plane.size / residual.size) ** 0.25)  # averaging hid some of it
+        most = LARGEST * (now[..., 0].size / cover.size) ** 0.25  # averaging hid some of the grain
+        for c, light in enumerate(channels):
             _patch(
-                now[..., c], then[..., c], cover, resize(light, shape), traces.deviation * grain,
-                donors, rounding(plane.dtype), result[..., c],
+                now[..., c], then[..., c], cover, light, traces.deviation, offered, most, donors,
+                rounding(plane.dtype), result[..., c],
             )  # fmt: skip
         patched.append(result.reshape(plane.shape))
     return tuple(patched)
 
 
+def _light(residual: Array, clear: Array) -> Array:
+    return resize(filled(residual, clear), clear.shape) if clear.any() else np.zeros_like(residual)
+
+
 @kernel
-def _donors(clear: Array, deviation: Array, offsets: Array) -> Array:
+def _donors(clear: Array, deviation: Array, offered: Array, offsets: Array) -> Array:
     """For each hidden place, the first offset to a clear one that is as restless; or the best."""
     height, width = clear.shape
     donors = np.zeros((height, width, 2), np.int64)
     for y in range(height):
         for x in range(width):
+            if clear[y, x]:
+                continue
             best = 1e9
-            for i in range(0 if clear[y, x] else len(offsets)):
+            for i in range(len(offsets)):
                 v, u = y + offsets[i, 0], x + offsets[i, 1]
                 if 0 <= v < height - 1 and 0 <= u < width - 1 and clear[v, u]:
-                    ratio = (deviation[v, u] + 1e-30) / (deviation[y, x] + 1e-30)
-                    if (unlike := max(ratio, 1 / ratio)) < best:
+                    ratio = (offered[v, u] + 1e-30) / (deviation[y, x] + 1e-30)
+                    unlike = max(ratio, 1 / ratio)
+                    if unlike < best:
                         best, donors[y, x, 0], donors[y, x, 1] = unlike, v - y, u - x
                     if best < 1.6:
                         break
@@ -73,8 +83,8 @@ def _donors(clear: Array, deviation: Array, offsets: Array) -> Array:
 
 @kernel
 def _patch(
-    frame: Array, background: Array, cover: Array, light: Array, deviation: Array, donors: Array,
-    limits: Array, result: Array,
+    frame: Array, background: Array, cover: Array, light: Array, deviation: Array, offered: Array,
+    largest: float, donors: Array, limits: Array, result: Array,
 ) -> None:  # fmt: skip
     (height, width), (rows, columns) = frame.shape, cover.shape
     down, across = height / rows, width / columns
@@ -84,10 +94,8 @@ def _patch(
                 continue
             v, u = j + donors[j, i, 0], i + donors[j, i, 1]
             dy, dx = int(donors[j, i, 0] * down), int(donors[j, i, 1] * across)
-            gain: Scalar = min(deviation[j, i] / (deviation[v, u] + 1e-30), 1.5) * (
-                v != j or u != i
-            )
-            most = LARGEST * deviation[j, i]
+            gain: Scalar = min(deviation[j, i] / (offered[v, u] + 1e-30), 1.5) * (v != j or u != i)
+            most = largest * deviation[j, i]
             for y in range(int(j * down), int((j + 1) * down + 1e-6)):
                 far = min(max(y + dy, 0), height - 1)
                 for x in range(int(i * across), int((i + 1) * across + 1e-6)):

@@ -8,6 +8,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array
 from vidrpca.core.jit import ONE, ZERO, Scalar, kernel
+from vidrpca.imaging.filters import touching
 
 FAINT = 14.0
 """Grey levels between an object and its background, below which the mask decides."""
@@ -15,6 +16,8 @@ OFF_LINE = 0.25
 """The share of that distance by which a pixel may miss the line from B to F, and be a mixture."""
 CLEAR = 0.06
 """An α within this of 0 or 1 is noise."""
+GAP_SHARE, GAP_REACH = 0.2, 8
+"""A gap has under this share of the contrast that objects have within so many bands."""
 
 
 def band_for(height: int, width: int) -> int:
@@ -24,6 +27,7 @@ def band_for(height: int, width: int) -> int:
 
 def matte(picture: Array, background: Array, mask: Array, band: int) -> Array:
     """(h, w, 4) from two (h, w, 3) pictures and a uint8 mask. All floats are from 0 to 255."""
+    mask = _without_gaps(picture, background, mask, band)
     inside = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
     outside = cv2.distanceTransform(cv2.bitwise_not(mask), cv2.DIST_L2, 3)
     weighted = _weighted(picture, background, inside, np.float32(band))
@@ -32,6 +36,20 @@ def matte(picture: Array, background: Array, mask: Array, band: int) -> Array:
     prior = cv2.GaussianBlur(mask, (0, 0), band / 5)
     result: Array = _unmixed(picture, background, near, inside, outside, prior, np.float32(band))
     return result
+
+
+def _without_gaps(picture: Array, background: Array, mask: Array, band: int) -> Array:
+    """A mask bridges narrow gaps, as between legs. They show the background, and open outwards."""
+    apart = cv2.blur(
+        cv2.transform(cv2.absdiff(picture, background), np.full((1, 3), 1 / 3)), (3, 3)
+    )
+    side = (GAP_REACH * band,) * 2
+    around = cv2.blur(cv2.bitwise_and(apart, apart, mask=mask), side)
+    covered = cv2.blur(mask.astype(np.float32), side)
+    outside = mask == 0
+    bare = (apart * covered < around * np.float32(255 * GAP_SHARE)) & (apart < 2 * FAINT)
+    gaps = touching((bare | outside).view(np.uint8), outside)
+    return cv2.bitwise_and(mask, gaps - np.uint8(1))
 
 
 @kernel
