@@ -20,7 +20,7 @@ from scripts.benchmarks.common.inputs import decoded, section_parser
 from scripts.benchmarks.common.measure import VIDRPCA
 from scripts.scoring.copies import CHANGES, GREY, TRIPLED, Change
 from scripts.scoring.stages import WITHOUT
-from tests.support.scores import Tally, wrong_behind_objects
+from tests.support.scores import Tally, grey_frames, wrong_behind_objects
 
 BEST_PEER = {
     "highway": 0.944, "office": 0.956, "traffic": 0.835, "canoe": 0.840, "illumination": 0.470,

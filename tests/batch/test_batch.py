@@ -193,6 +193,31 @@ def test_continuous_keeps_someone_who_stands_through_a_whole_clip(desk):
     assert redone(desk, "--continuous") == ["10.mp4", "11.mp4"]
 
 
+def test_continuous_goes_on_from_its_stored_model_and_reads_no_finished_clip(desk):
+    scene = Scene((160, 90), 10, 24, [Walker(time=11, stay=20, pace=2, near=True)])
+    pictures, options = (
+        list(scene.pictures()),
+        ("--continuous", "--write", "background,mask,tracks"),
+    )
+    for number in range(4):
+        write_video(desk.add(f"{number}.mp4"), pictures[60 * number :][:60], scene.fps)
+    desk.run("in", "--out", "unbroken", *options)
+    last = (desk.folder / "in/3.mp4").rename(desk.folder / "later.mp4")
+    desk.run("in", "--out", "out", *options)
+    for name in "0.mp4", "1.mp4":
+        status = (path := desk.folder / "in" / name).stat()
+        path.write_bytes(bytes(status.st_size))
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    last.rename(desk.folder / "in/3.mp4")
+    desk.run("in", "--out", "out", *options)
+    assert float(desk.rows()["3.mp4"]["activity"]) > 0.9
+    assert contents(desk.folder / "out/3.mp4") == contents(desk.folder / "unbroken/3.mp4")
+    assert sorted(path.parent.name for path in desk.folder.glob("out/*/model.zip")) == [
+        "2.mp4",
+        "3.mp4",
+    ]
+
+
 def test_one_bar_covers_the_batch_on_a_terminal(desk):
     desk.add("a.mp4"), desk.add("b.mp4")
     ours, theirs = pty.openpty()
