@@ -51,6 +51,22 @@ def test_a_video_holds_the_same_alpha_and_colours_as_pngs(name, decoder, cli, pl
     assert error(stored[solid := wanted[..., 3] == 255], wanted[solid]) < 3
 
 
+@pytest.mark.parametrize("options", [("a.mov", "--prores"), ("a.mp4", "--bits", 10)])
+def test_deep_video_shows_the_same_as_plain_video(options, cli, awkward_inputs):
+    for name in (
+        "odd_420.webm",
+        "thermal_16bit.tif",
+        "plain.mp4",
+        "grey.mkv",
+        "h264_full_range.mp4",
+        "mjpeg_full_range.avi",
+    ):
+        clip = awkward_inputs / name
+        assert cli(clip, "--overwrite", "--erased", *options, "--cutout", "c.mov").status == 0
+        assert cli(clip, "--overwrite", "--erased", "plain.mp4").status == 0
+        assert error(play(Path(options[0])).pictures, play(Path("plain.mp4")).pictures) < 3, name
+
+
 def test_a_file_without_alpha_is_refused(cli, plain_clip):
     assert cli(plain_clip, "--cutout", "a.mp4").refused(".mov")
 
@@ -76,7 +92,7 @@ def test_objects_and_shadows_go_and_the_grain_stays(cli):
     [
         ("in.mp4", "aac", "out.mp4", ["--clips", "clips"], 5.3),
         ("in.mp4", "aac", "out.webm", [], 5.3),
-        ("in.mkv", "pcm_mulaw", "out.mp4", ["--clips", "clips"], 5.3),
+        ("in.mov", "pcm_mulaw", "out.mp4", ["--clips", "clips"], 5.3),
         ("in.mp4", "aac", "out.mov", ["--start", 3, "--prores"], None),
         ("in.mp4", "aac", "out.mkv", ["--segment", 4], None),
     ],

@@ -17,6 +17,8 @@ FAINT = 0.04
 CLEARLY_BETTER = 0.9
 SAME_LEVEL, SAME_SHARE = 0.06, 0.65
 """Two views are one if this share of their thumbnails is within that much log luma."""
+SAME_TEXTURE = 0.7
+"""A correlation."""
 
 
 class CoarseAligner:
@@ -54,6 +56,15 @@ class CoarseAligner:
         ratio = warped(_quarter_logs(luma), pose, luma.shape, back=False) - self._logs
         ratio = halved(halved(ratio))
         return bool(np.mean(np.abs(ratio - np.median(ratio)) < SAME_LEVEL) > SAME_SHARE)
+
+    def shares_detail(self, luma: Array, pose: Array | None) -> bool:
+        """Whether most places that have texture in either picture have the same, in any light."""
+        planes = (logs(halved(p)) for p in (self._luma, warped(luma, pose, luma.shape, back=False)))
+        ours, theirs = (plane - local_mean(plane, 7) for plane in planes)
+        both, first, second = (local_mean(p, 7) for p in (ours * theirs, ours**2, theirs**2))
+        textured = np.maximum(first, second) > (FAINT / 2) ** 2
+        alike = textured & (both > SAME_TEXTURE * np.sqrt(first * second))
+        return bool(2 * np.count_nonzero(alike) > np.count_nonzero(textured))
 
 
 def _quarter_logs(luma: Array) -> Array:

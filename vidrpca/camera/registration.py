@@ -88,10 +88,12 @@ class PatchTracker:
 
     def recognise(self, analysed: AnalysisFrame) -> Registration | None:
         """The registration of a picture from another time; None if it shows another place."""
-        found = self.locate(analysed)
-        if self.usable and found.matched > CHANCE_MATCH:
-            return found
-        return found if self._coarse.resembles(analysed.raw[0], found.pose) else None
+        found, luma, whole = self.locate(analysed), analysed.raw[0], self._coarse
+        is_same = self.usable and found.matched >= WELL_MATCHED
+        is_same = (
+            is_same or whole.resembles(luma, found.pose) or whole.shares_detail(luma, found.pose)
+        )
+        return found if is_same else None
 
     def is_in_place(self, analysed: AnalysisFrame) -> bool:
         """Whether patches far apart are still where they were, whatever fills the rest.

@@ -28,6 +28,7 @@ class Subspace(Stored):
     def stored_fit(self, state: State) -> SubspaceFit:
         """The fit of which `state` is the `_asdict()`. It may be of an earlier subspace."""
         checked(state["samples"], np.float32, self._typical.shape)
+        checked(state["coefficients"], np.float32, (None,))
         return SubspaceFit(**state)
 
     def _span(self, components: Array) -> None:

@@ -30,8 +30,8 @@ MUXERS = {
     ".ts": "mpegts",
 }
 PIPE_MUXER = "matroska"
-PRORES = "prores_aw"
-"""The faster of FFmpeg's two encoders."""
+PRORES = ("prores_aw", "prores_ks")
+"""FFmpeg's faster encoder, and the one that takes an odd width."""
 KEY_FRAME_SECONDS = 10
 AVI_SKIPPED_FRAMES = 60_000
 MPEG_GAP_SECONDS = 6 * 3600
@@ -47,7 +47,7 @@ def codec_for(muxer: str, track: Track) -> str:
     if track.lossless and muxer in ("matroska", "avi"):
         return "ffv1"
     if muxer == "mov" and (track.format.alpha or track.quality.prores):
-        return PRORES
+        return PRORES[track.format.width % 2]
     return "libvpx-vp9" if muxer == "webm" else "libx264"
 
 
@@ -57,7 +57,7 @@ def stored_format(format: PictureFormat, codec: str, bits: int) -> PictureFormat
         return format
     odd = codec == "libx264" and (format.width % 2 or format.height % 2)
     colour = BT709 if format.space in ("rgb", "bgr") else format.colour
-    if codec == PRORES:  # editors take it for limited range, whatever it says
+    if codec in PRORES:  # editors take it for limited range, whatever it says
         colour, is_full = colour._replace(full_range=False), format.alpha or format.width % 2
         return replace(
             format, space="yuv", bits=10, chroma="444" if is_full else "422", colour=colour
@@ -81,7 +81,8 @@ class VideoWriter:
         """Other streams may join it before the first picture."""
         self._stream = cast(av.VideoStream, self.container.add_stream(codec, track.rate))
         self._stream.time_base = self._configured(self._stream.codec_context).time_base
-        self._repeater = Repeater() if codec in ("ffv1", PRORES) else None
+        is_intra = codec == "ffv1" or (codec in PRORES and track.threads == 1)
+        self._repeater = Repeater() if is_intra else None
         is_plain = codec == "libx264" and track.quality.is_tuned and self._stored.bits == 8
         if is_plain and track.threads == 1:
             twin = av.CodecContext.create("libx264", "w")
@@ -139,7 +140,7 @@ class VideoWriter:
         encoder.time_base, encoder.framerate = self._time_base, track.rate
         # Threads that take a frame each delay the packets, which a repeater cannot allow.
         encoder.thread_type = ThreadType.SLICE if encoder.name == "ffv1" else ThreadType.AUTO
-        encoder.thread_count = 1 if encoder.name == PRORES else track.threads
+        encoder.thread_count = track.threads
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = stored.colour[:3]
         encoder.color_range = _range(stored)
         encoder.gop_size = max(round(track.rate * KEY_FRAME_SECONDS), 2)
@@ -191,7 +192,7 @@ class VideoWriter:
         if format.space == "grey" and stored.space == "yuv" and stored.bits == 8:
             planes, format = (planes[0], self._no_chroma, self._no_chroma), stored
         picture = _wrap(planes, format)
-        if format.pixel_format == stored.pixel_format:
+        if (format.pixel_format, _range(format)) == (stored.pixel_format, _range(stored)):
             return picture
         picture.color_range = _range(format)
         return self._scaler.reformat(
@@ -215,7 +216,7 @@ def _longest_gap(muxer: str, time_base: Fraction) -> int:
 
 def _options(codec: str, track: Track, stored: PictureFormat) -> dict[str, Any]:
     quality = track.quality
-    if codec == PRORES:
+    if codec in PRORES:
         return {"profile": "4" if stored.chroma == "444" else "3"}  # 4444, and 422 HQ
     if codec == "libx264":
         return quality.x264_options(still=track.still) | (
