@@ -139,8 +139,8 @@ class BackgroundSubtractorMOG2(Subtractor):
         split = self._split(samples, rate, known)
         assert split.mask is not None
         mask: Array = split.mask if known is None else split.mask | known * np.uint8(255)
-        if self._detects_shadows and split.traces:
-            shadows = resize(split.traces().shadows, mask.shape)
+        if self._detects_shadows and split.shadows:
+            shadows = resize(split.shadows(), mask.shape)
             mask = cv2.max(mask, cv2.threshold(shadows, 127, self._shadow_value, 0)[1])
         if any(isinstance(given, cv2.UMat) for given in (image, fgmask, knownForegroundMask)):
             return _on_device(mask, fgmask)

@@ -101,11 +101,11 @@ class TrackedObject:
 class Traces(NamedTuple):
     """What objects do to the scene around them: maps at the analysis size."""
 
-    shadows: Array
     changed: Array
-    """uint8: the shadows, and all else that joins an object and differs, such as reflections."""
+    """uint8: the objects, and all that joins one and differs, such as shadows and reflections."""
+    residuals: Planes
     deviation: Array
-    """Each place's mean absolute residual while it is background, in the source's own units."""
+    """D − L, and its mean size in luma where it is background, in the source's own units."""
 
 
 Layer = Literal[
@@ -145,4 +145,5 @@ class Split:
     objects: Callable[[], tuple[TrackedObject, ...]] = tuple
     """Measures the same objects at full size."""
     traces: Callable[[], Traces] | None = None
-    """Finds them. None where there is no object."""
+    shadows: Callable[[], Array] | None = None
+    """These find them; shadows are uint8 at the analysis size. None where there is no object."""

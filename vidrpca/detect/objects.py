@@ -5,13 +5,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vidrpca.background.statistics import BackgroundStats
 from vidrpca.core.frames import Array, Box, Traces
 from vidrpca.detect.decisions import Chosen
 from vidrpca.detect.outline import draw_enlarged, trimmed
 from vidrpca.detect.scores.scoring import PixelScorer
-from vidrpca.detect.traces import find_traces
+from vidrpca.detect.traces import find_shadows, find_traces
 from vidrpca.imaging.analysis_frame import AnalysisFrame
-from vidrpca.imaging.boxes import scaled_box
+from vidrpca.imaging.boxes import inside, scaled_box
 from vidrpca.imaging.filters import resize
 from vidrpca.imaging.labelling import Regions
 from vidrpca.imaging.warps import warped
@@ -75,14 +76,29 @@ class Objects:
                 draw_enlarged(mask, boxes, small, unit, (luma, detail), level, full)
         return full
 
+    def shadows(self) -> Array:
+        """uint8 at the analysis size, in the frame's own position. There must be an object."""
+        return self._moved(find_shadows(*self._compared()) * np.uint8(255))
+
     def traces(self) -> Traces:
-        """In the frame's own position. There must be an object."""
+        """Likewise."""
+        residual, stats, objects = self._compared()
+        changed = self._moved(find_traces(residual, stats, objects) * np.uint8(255))
+        for mask, boxes in self._parts:
+            if mask.shape == changed.shape:
+                changed |= mask
+            else:
+                for box in boxes:
+                    changed[inside(scaled_box(box, mask.shape, changed.shape))] = 255
+        downscaler, level = self.analysed.downscaler, np.float32(1 / self.analysed.downscaler.scale)
+        residuals = tuple(self._moved(plane) * level for plane in downscaler.levels(residual))
+        return Traces(changed, residuals, self._moved(stats.deviation[0]) * level)
+
+    def _compared(self) -> tuple[Array, BackgroundStats, Array]:
         assert self._reference is not None
         analysed, stats = self.analysed, self._reference.scorer.stats
         objects = self.trimmed[0] if self.trimmed else np.zeros(analysed.shape, np.uint8)
-        regions = find_traces(analysed.completed(stats.background), stats, objects)
-        shadows, changed = (self._moved(region * np.uint8(255)) for region in regions)
-        return Traces(shadows, changed, self._moved(stats.deviation[0]) / analysed.downscaler.scale)
+        return analysed.completed(stats.background) - stats.background, stats, objects
 
     def _moved(self, plane: Array) -> Array:
         return warped(plane, self.analysed.pose, self.analysed.shape, back=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Box
 from vidrpca.core.jit import NEXT, ONE, ZERO, Scalar, inlined, kernel
-from vidrpca.imaging.filters import pixel_distance
+from vidrpca.imaging.filters import cell_starts, pixel_distance
 
 LEAST_COVER = np.float32(0.48)
 """The share of its neighbours' difference that a pixel on an outline must have."""
@@ -75,7 +75,10 @@ def _draw(
     mask: Array, boxes: Array, small_frame: Array, small_background: Array, unit: Scalar,
     frame: Array, background: Array, level: Scalar, out: Array,
 ) -> None:  # fmt: skip
-    rows, columns = _starts(mask.shape[0], out.shape[0]), _starts(mask.shape[1], out.shape[1])
+    rows, columns = (
+        cell_starts(mask.shape[0], out.shape[0]),
+        cell_starts(mask.shape[1], out.shape[1]),
+    )
     shift = np.uint64(background.shape[1] < out.shape[1])
     last_row, last_column = np.uint64(background.shape[0] - 1), np.uint64(background.shape[1] - 1)
     for box in boxes:
@@ -112,15 +115,6 @@ def _draw(
                         out[row, column] |= np.uint8(255 * (vote + ramp > 0))
                         ramp += across
                     corner += down
-
-
-@inlined
-def _starts(small: int, full: int) -> Array:
-    """The first full-size pixel of each small one, and the end."""
-    starts = np.empty(small + 1, np.uint64)
-    for i in range(small + 1):
-        starts[i] = (2 * i * full + small) // (2 * small)
-    return starts
 
 
 @kernel(nogil=False)

@@ -95,14 +95,14 @@ def local_means(picture: Array, side: int) -> Array:
     return means
 
 
-def filled(values: Array, known: Array) -> Array:
-    """The known values, much smoothed, with the gaps filled from ever wider surroundings."""
+def filled(values: Array, known: Array, halvings: int = 3) -> Array:
+    """The known values, halved so often, with the gaps filled from ever wider surroundings."""
     weights = known.astype(np.float32)
     levels = [cv2.merge([values * weights, weights])]
     while max(levels[-1].shape[:2]) > 2:
         levels.append(cv2.pyrDown(levels[-1]))
     result = np.full((1, 1), values[known].mean(), np.float32)
-    for depth, level in reversed(list(enumerate(levels[3:]))):
+    for depth, level in reversed(list(enumerate(levels[halvings:]))):
         total, weight = cv2.split(level)
         prior_weight = 0.2 / 3**depth
         result = (total + prior_weight * resize(result, weight.shape)) / (weight + prior_weight)
@@ -167,3 +167,12 @@ def between_rows(rows: Array, y: int, height: int) -> tuple[Array, Array, np.flo
     position = min(max((y + 0.5) * len(rows) / height - 0.5, 0.0), len(rows) - 1.0)
     upper = int(position)
     return rows[upper], rows[min(upper + 1, len(rows) - 1)], np.float32(position - upper)
+
+
+@inlined
+def cell_starts(small: int, full: int) -> Array:
+    """The first full-size pixel of each small one, and the end."""
+    starts = np.empty(small + 1, np.uint64)
+    for i in range(small + 1):
+        starts[i] = (2 * i * full + small) // (2 * small)
+    return starts

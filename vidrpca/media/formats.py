@@ -58,7 +58,7 @@ class PictureFormat:
     shown: tuple[float, float] | None = None
     """Black and white of deep grey, where the input states them."""
     alpha: bool = False
-    """Only outputs have it. In RGB it is a fourth channel, and the colours span their type."""
+    """Only outputs have it. It is a fourth plane or, in RGB, a fourth channel."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -74,8 +74,6 @@ class PictureFormat:
         """FFmpeg's name for the format. Only grey may hold floats."""
         if self.bits == 32:
             return "grayf32le"
-        if self.alpha and self.space == "rgb":
-            return "rgba" if self.bits == 8 else "rgba64le"
         if self.space in ("rgb", "bgr"):
             return self.space + ("24" if self.bits == 8 else "48le")
         name = "gray" if self.space == "grey" else f"yuv{'a' * self.alpha}{self.chroma}p"
@@ -123,8 +121,7 @@ def to_planes(picture: Array, format: PictureFormat, like: Planes) -> Planes:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
     planes = [cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if format.space == "bgr" else picture]
     if format.space == "yuv":
-        matrix = np.linalg.inv(np.vstack([_rgb_matrix(format), [0, 0, 0, 1]]))[:3]
-        planes = list(cv2.split(cv2.transform(picture, matrix)))
+        planes = list(cv2.split(cv2.transform(picture, yuv_matrix(format))))
     return tuple(
         rounded(cv2.resize(plane, own.shape[1::-1], interpolation=cv2.INTER_AREA), own.dtype)
         for plane, own in zip(planes, like, strict=True)
@@ -159,11 +156,11 @@ def _yuv_to_rgb(planes: Planes, format: PictureFormat, signed: bool) -> Array:
         for plane in planes[1:]
     ]
     packed = cv2.merge([planes[0], *(plane[:height, :width] for plane in chroma)])
-    rgb = cv2.transform(packed, _rgb_matrix(format)[:, : 3 if signed else 4])
+    rgb = cv2.transform(packed, rgb_matrix(format)[:, : 3 if signed else 4])
     return cv2.convertScaleAbs(rgb) if rgb.dtype == np.uint16 else rgb
 
 
-def _rgb_matrix(format: PictureFormat) -> Array:
+def rgb_matrix(format: PictureFormat) -> Array:
     """The affine map from YUV samples to RGB on the scale 0 to 255."""
     red, blue = LUMA_WEIGHTS.get(format.colour.matrix, BT601_WEIGHTS)
     green = 1 - red - blue
@@ -177,3 +174,8 @@ def _rgb_matrix(format: PictureFormat) -> Array:
     chroma_span = luma_span if format.colour.full_range else luma_span * 224 / 219
     linear = mix * 255 / [luma_span, chroma_span, chroma_span]
     return np.column_stack([linear, -linear @ black])
+
+
+def yuv_matrix(format: PictureFormat) -> Array:
+    """Its inverse."""
+    return np.linalg.inv(np.vstack([rgb_matrix(format), [0, 0, 0, 1]]))[:3]

@@ -35,7 +35,7 @@ MADE_OF: dict[str, set[Layer]] = {
     "annotated": {"identities"},
     "tracks": {"objects"},
     "cutout": {"background", "mask"},
-    "erased": {"background", "mask", "traces"},
+    "erased": {"background", "traces"},
     "still": {"background"},
     "save_model": {"model"},
 }

@@ -12,9 +12,9 @@ from vidrpca.core.job import VideoJob
 from vidrpca.core.runlog import RunLog
 from vidrpca.media.formats import PictureFormat, cut_out
 from vidrpca.media.read.source import Source
-from vidrpca.media.write.encoding import MUXERS, PIPE_MUXER, VideoWriter, codec_for
+from vidrpca.media.write.encoding import MUXERS, PIPE_MUXER, VideoWriter, codec_for, stored_format
 from vidrpca.media.write.lossless import NpyWriter, PngWriter, TiffWriter
-from vidrpca.media.write.track import Track, Writer, value_range
+from vidrpca.media.write.track import Behind, Track, Writer, value_range
 from vidrpca.outputs.destinations import Destination, foreground_is_residual, is_cut_out
 from vidrpca.outputs.events.annotated import Annotated
 from vidrpca.outputs.events.digest import Digest, digest_writer
@@ -53,6 +53,7 @@ class SinkMaker:
         self._job, self._source, self._log = job, source, log
         self.streaming = source.live or job.settings.live
         self.notes: dict[str, None] = {}
+        self._is_threaded = threads > 1
         self._threads = min(max(threads // 2, 1), 8)
         self._shown = source.format.shown
         self._sound = Sound(source.packets["erased"])
@@ -74,11 +75,7 @@ class SinkMaker:
             track = replace(track, format=annotated.format, calibration=None)
             return _PictureSink(annotated, self._writer(destination, staged, track))
         if destination.kind == "cutout":
-            from vidrpca.outputs.cutout import Cutout
-
-            cutout = Cutout(self._source.format, self.input_track(first).shown_range)
-            track = replace(self._track, format=cutout.format)
-            return _PictureSink(cutout, self._writer(destination, staged, track))
+            return self._cutout_sink(destination, staged, first)
         signed = destination.kind == "foreground" and foreground_is_residual(self._job.settings)
         track = replace(self._track, signed=signed)
         if track.calibration and (signed or destination.kind == "mask"):
@@ -89,7 +86,7 @@ class SinkMaker:
         pick, track = self._content(destination, track)
         writer = self._writer(destination, staged, track)
         if destination.kind == "erased":
-            writer = WithSound(writer, self._sound, first)
+            writer = self._behind(destination, WithSound(writer, self._sound, first))
         return _PictureSink(pick, writer)
 
     def input_track(self, first: Frame) -> Track:
@@ -98,6 +95,30 @@ class SinkMaker:
         if self._source.format.layout.white is not None:
             return track
         return replace(track, shown_range=self._shown_range(first))
+
+    def _cutout_sink(self, destination: Destination, staged: Staged, first: Frame) -> Sink:
+        from vidrpca.outputs.cutout import Cutout
+
+        source = self._source.format
+        format = PictureFormat(
+            source.width, source.height, "rgb", 8 if source.bits == 8 else 16, alpha=True
+        )
+        track = replace(self._track, format=format)
+        if destination.form == "video":
+            codec = codec_for(MUXERS[destination.path.suffix.lower()], track)
+            tags = source.colour._replace(matrix=1, full_range=False)  # primaries stay the input's
+            stored = stored_format(format, codec, 8)
+            track = replace(
+                track, format=replace(stored, colour=tags) if source.space == "yuv" else stored
+            )
+        cutout = Cutout(source, self.input_track(first).shown_range, track.format)
+        return _PictureSink(
+            cutout, self._behind(destination, self._writer(destination, staged, track))
+        )
+
+    def _behind(self, destination: Destination, writer: Writer) -> Writer:
+        """For pictures that take as long to make as to encode. A pipe may block for ever."""
+        return Behind(writer) if self._is_threaded and destination.form != "pipe" else writer
 
     def _event_sink(self, destination: Destination, file: BinaryIO, first: Frame) -> Sink:
         source, options, suffix = self._source, self._job.events, destination.path.suffix.lower()

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Planes, Split
 from vidrpca.core.jit import Scalar, kernel
-from vidrpca.imaging.filters import dilate, filled, local_mean, resize, rounding
+from vidrpca.imaging.filters import cell_starts, dilate, filled, local_mean, resize, rounding
 
 MARGIN, FEATHER = 2, 5
 """Analysed pixels around an object that are replaced, and over which the patch then fades."""
@@ -23,47 +23,49 @@ OFFSETS = np.array(
 
 
 def erased(split: Split) -> Planes:
-    """The split needs its background, its mask and its traces."""
+    """The split needs its background and its traces."""
     if split.traces is None:
         return split.frame.planes
-    assert split.background is not None and split.mask is not None
+    assert split.background is not None
     traces = split.traces()
-    shape = traces.changed.shape
-    objects = cv2.resize(split.mask, shape[::-1], interpolation=cv2.INTER_AREA)
-    hole = dilate(((objects | traces.changed) > 0).view(np.uint8), MARGIN + FEATHER // 2)
-    cover = local_mean(hole.astype(np.float32), FEATHER)
-    clear = cover < 1e-3
-    pairs = list(zip(split.frame.planes, split.background, strict=True))
-    residuals = [
-        np.atleast_3d(resize(plane, shape) - resize(background, shape).astype(np.float32))
-        for plane, background in pairs
-    ]
-    lights = [[_light(channel, clear) for channel in cv2.split(r)] for r in residuals]
+    hole = dilate(cv2.threshold(traces.changed, 0, 255, 0)[1], MARGIN + FEATHER // 2)
+    cover = cv2.blur(hole, (FEATHER, FEATHER))
+    clear = cover == 0
+    first, *chroma = traces.residuals
+    lights = [[_light(channel, clear) for channel in cv2.split(first)]]
+    lights += [[np.full_like(c, cv2.mean(c, clear.view(np.uint8))[0])] for c in chroma]
     # What is livelier than usual may be something unnoticed, and is toned down.
-    lively = local_mean(np.abs(residuals[0][..., 0] - lights[0][0]), FEATHER)
-    offered = np.maximum(traces.deviation, lively)
+    fine = cv2.absdiff(np.atleast_3d(first)[..., 0], lights[0][0])
+    offered = cv2.max(traces.deviation, local_mean(fine, FEATHER))
     donors, patched = _donors(clear, traces.deviation, offered, OFFSETS), []
-    for (plane, background), channels in zip(pairs, lights, strict=True):
-        now, then, result = np.atleast_3d(plane, background, plane.copy())
-        most = LARGEST * (now[..., 0].size / cover.size) ** 0.25  # averaging hid some of the grain
+    for plane, background, channels in zip(
+        split.frame.planes, split.background, lights, strict=True
+    ):
+        now, result = np.ascontiguousarray(plane), plane.copy()
+        pixels = plane.shape[0] * plane.shape[1]
+        most = np.float32(LARGEST * (pixels / cover.size) ** 0.25)  # averaging hid some grain
+        flat = [p.reshape(-1) for p in (now, np.ascontiguousarray(background), result)]
         for c, light in enumerate(channels):
             _patch(
-                now[..., c], then[..., c], cover, light, traces.deviation, offered, most, donors,
-                rounding(plane.dtype), result[..., c],
+                *(p[c:] for p in flat), *np.atleast_3d(plane).shape, cover, light, traces.deviation,
+                offered, most, donors, rounding(plane.dtype),
             )  # fmt: skip
-        patched.append(result.reshape(plane.shape))
+        patched.append(result)
     return tuple(patched)
 
 
 def _light(residual: Array, clear: Array) -> Array:
-    return resize(filled(residual, clear), clear.shape) if clear.any() else np.zeros_like(residual)
+    known = clear[::2, ::2]
+    if not known.any():
+        return np.zeros_like(residual)
+    return resize(filled(residual[::2, ::2], known, 2), clear.shape)
 
 
 @kernel
 def _donors(clear: Array, deviation: Array, offered: Array, offsets: Array) -> Array:
     """For each hidden place, the first offset to a clear one that is as restless; or the best."""
     height, width = clear.shape
-    donors = np.zeros((height, width, 2), np.int64)
+    donors = np.zeros((height, width, 2), np.int16)
     for y in range(height):
         for x in range(width):
             if clear[y, x]:
@@ -83,24 +85,37 @@ def _donors(clear: Array, deviation: Array, offered: Array, offsets: Array) -> A
 
 @kernel
 def _patch(
-    frame: Array, background: Array, cover: Array, light: Array, deviation: Array, offered: Array,
-    largest: float, donors: Array, limits: Array, result: Array,
+    frame: Array, background: Array, result: Array, height: int, width: int, channels: int,
+    cover: Array, light: Array, deviation: Array, offered: Array, largest: Scalar, donors: Array,
+    limits: Array,
 ) -> None:  # fmt: skip
-    (height, width), (rows, columns) = frame.shape, cover.shape
-    down, across = height / rows, width / columns
+    """One channel of three flat planes, a cell of the analysis at a time."""
+    rows, columns = cover.shape
+    half, low, high = limits[0], limits[1], limits[2]
+    ys, xs = cell_starts(rows, height), cell_starts(columns, width)
     for j in range(rows):
+        top, bottom = np.int64(ys[j]), np.int64(ys[j + 1])
         for i in range(columns):
-            if cover[j, i] < 1e-3:
+            if not cover[j, i]:
                 continue
+            left, right = np.int64(xs[i]), np.int64(xs[i + 1])
             v, u = j + donors[j, i, 0], i + donors[j, i, 1]
-            dy, dx = int(donors[j, i, 0] * down), int(donors[j, i, 1] * across)
-            gain: Scalar = min(deviation[j, i] / (offered[v, u] + 1e-30), 1.5) * (v != j or u != i)
-            most = largest * deviation[j, i]
-            for y in range(int(j * down), int((j + 1) * down + 1e-6)):
-                far = min(max(y + dy, 0), height - 1)
-                for x in range(int(i * across), int((i + 1) * across + 1e-6)):
-                    side = min(max(x + dx, 0), width - 1)
-                    fine = np.float32(frame[far, side]) - background[far, side] - light[v, u]
-                    patch = background[y, x] + light[j, i] + min(max(gain * fine, -most), most)
-                    value = frame[y, x] + cover[j, i] * (patch - frame[y, x]) + limits[0]
-                    result[y, x] = min(max(value, limits[1]), limits[2])
+            dy = min(np.int64(ys[v]) - top, height - bottom)
+            dx = min(np.int64(xs[u]) - left, width - right)
+            ratio = deviation[j, i] / (offered[v, u] + 1e-30)
+            gain, most = np.float32(min(ratio, 1.5) * (v != j or u != i)), largest * deviation[j, i]
+            share, here, there = np.float32(cover[j, i] / 255), light[j, i], light[v, u]
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    own = np.uint64((y * width + x) * channels)
+                    far = np.uint64(((y + dy) * width + x + dx) * channels)
+                    now, fine = (
+                        np.float32(frame[own]),
+                        np.float32(frame[far]) - np.float32(background[far]),
+                    )
+                    patch = (
+                        np.float32(background[own])
+                        + here
+                        + min(max(gain * (fine - there), -most), most)
+                    )
+                    result[own] = min(max(now + share * (patch - now) + half, low), high)

@@ -66,7 +66,7 @@ def _spread(values: Array, radius: int, step: int) -> Array:
 
 
 def _likeness(picture: Array, background: Array, band: int) -> Array:
-    greys = (cv2.transform(colours, _GREY) for colours in (picture, background))
+    greys = (cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY) for colours in (picture, background))
     now, then = (cv2.GaussianBlur(grey, (3, 3), 0) - cv2.blur(grey, (5, 5)) for grey in greys)
     shared, ours, theirs = (
         cv2.blur(product, (3 * band | 1,) * 2) for product in (now * then, now * now, then * then)

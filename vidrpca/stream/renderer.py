@@ -67,7 +67,7 @@ class Renderer:
                     np.zeros(full, np.uint8) if self._empty is None else self._empty
                 )
         if objects.boxes and (self._on_demand or "traces" in self._layers):
-            split.traces = objects.traces
+            split.traces, split.shadows = objects.traces, objects.shadows
         if self._is_identifying:
             self._identify(split, objects)
         elif self._on_demand:

@@ -183,7 +183,7 @@ class VideoWriter:
 
     def _to_stored(self, planes: Planes) -> av.VideoFrame:
         format, stored = self._track.format, self._stored
-        if format.layout.white is None and not format.alpha:
+        if format.layout.white is None:
             is_deep = stored.bits > 8
             planes = (
                 stretch(planes[0], self._track.shown_range, np.uint16 if is_deep else np.uint8),
@@ -236,8 +236,10 @@ def _wrap(planes: Planes, format: PictureFormat) -> av.VideoFrame:
     if format.space in ("rgb", "bgr"):
         return av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(planes[0]), format.pixel_format)
     even = not (format.width % 2 or format.height % 2)
-    if even and all(
-        plane.flags.writeable and plane.strides[1] == plane.itemsize for plane in planes
+    if (
+        even
+        and not format.alpha
+        and all(plane.flags.writeable and plane.strides[1] == plane.itemsize for plane in planes)
     ):
         return av.VideoFrame.from_dlpack(planes, format.pixel_format)
     picture = av.VideoFrame(format.width, format.height, format.pixel_format)

@@ -1,13 +1,17 @@
 """What all picture writers share."""
 
 import operator
+from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from vidrpca.core.blas import THREAD_PREFIX
 from vidrpca.core.frames import Array, Frame, Planes
 from vidrpca.core.options import Quality
 from vidrpca.media.formats import Calibration, PictureFormat
@@ -46,6 +50,25 @@ class Writer(Protocol):
 
     def close(self) -> None:
         """Finish the file. It is called only after at least one picture."""
+
+
+class Behind:
+    """Writes a picture on another thread, while the caller makes the next."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._pool = writer, ThreadPoolExecutor(1, THREAD_PREFIX + "encode")
+        self._writing: deque[Future[None]] = deque()
+
+    def write(self, planes: Planes, frame: Frame) -> None:
+        self._writing.append(self._pool.submit(self._writer.write, planes, frame))
+        if len(self._writing) > 2:
+            self._writing.popleft().result()
+
+    def close(self) -> None:
+        self._pool.shutdown()
+        with closing(self._writer):
+            for written in self._writing:
+                written.result()
 
 
 class LastResult(Generic[Converted]):
