@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import tifffile
 
+import vidrpca
 from tests.support.scenes.portraits import photographs, write_subject
 from tests.support.watching import play
 from vidrpca.cli.video import build_parser, job_from
@@ -59,6 +60,9 @@ def test_a_command_on_files_runs(command, cli, tmp_path, awkward_inputs):
         write_subject(tmp_path / "face", photographs(size=(42, 48)))
     shutil.copyfile(awkward_inputs / "thermal_16bit.tif", tmp_path / "cells.tif")
     words = shlex.split(command)
+    for reads, writes in ("--scene", "--still"), ("--model", "--save-model"):
+        if reads in words:
+            cli("input.mp4", writes, words[words.index(reads) + 1])
     outcome = cli(*words)
     assert outcome.status == 0, outcome.stderr
     if words[0] == "batch":
@@ -73,6 +77,10 @@ def test_a_command_on_files_runs(command, cli, tmp_path, awkward_inputs):
         for kind, name in outputs.items():
             if kind == "tracks":
                 assert frames_in(tmp_path / name) > 250
+                continue
+            if kind in ("still", "save_model"):
+                option = "scene" if kind == "still" else "model"
+                assert next(vidrpca.separate(demo, start=5, **{option: tmp_path / name})).boxes
                 continue
             expected = (
                 1 if kind in ("events", "clips") else 48 if words[0].endswith(".tif") else 250

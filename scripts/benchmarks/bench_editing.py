@@ -21,7 +21,7 @@ from tests.support.scores import grey_frames
 from vidrpca.core.frames import Array
 from vidrpca.core.options import Quality
 
-FRAMES = 200
+FRAMES = 400
 VP9 = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "crf": "20", "b": "0"}
 
 
