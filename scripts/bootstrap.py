@@ -1,4 +1,4 @@
-"""Set up `.venv` in the checkout, then run the demo or the tests. Needs only Python 3.11 or later.
+"""Set up `.venv` in the checkout, then run the demo or the tests. Needs only Python 3.14 or later.
 
     python3 scripts/bootstrap.py demo     splits assets/demo.mp4 into demo_bg.mp4 and demo_fg.mp4
     python3 scripts/bootstrap.py test     runs the tests
@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-LEAST_PYTHON = (3, 11)
+LEAST_PYTHON = (3, 14)
 TASKS = {
     "demo": (".", "vidrpca assets/demo.mp4 --out demo_bg.mp4 demo_fg.mp4 --overwrite"),
     "test": (".[test]", "pytest"),

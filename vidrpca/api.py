@@ -85,7 +85,7 @@ class SeparatedFrame:
         return to_picture(planes, self._format)
 
 
-def separate(source: Input, **options: Any) -> Generator[SeparatedFrame, None, None]:
+def separate(source: Input, **options: Any) -> Generator[SeparatedFrame]:
     """Split a video into background and foreground, lazily, one result a frame.
 
     `source` is whatever the command line takes, or an iterable of grey or RGB arrays. `options`
@@ -138,9 +138,7 @@ class _Request:
     def open(self, input: Input) -> Source:
         return open_source(input, threads=self.threads, **vars(self._reading))
 
-    def splits(
-        self, input: Input, source: Source, layers: Collection[Layer]
-    ) -> Generator[Split, None, None]:
+    def splits(self, input: Input, source: Source, layers: Collection[Layer]) -> Generator[Split]:
         """It closes the source."""
         # The caller's own iterable is only ever advanced on the caller's thread.
         threaded, log = self.threads > 1 and isinstance(input, str | os.PathLike), RunLog()
@@ -159,7 +157,7 @@ class _Request:
             warnings.warn(f"{source.name}: {warning}", stacklevel=3)
 
 
-def _separate(input: Input, request: _Request) -> Generator[SeparatedFrame, None, None]:
+def _separate(input: Input, request: _Request) -> Generator[SeparatedFrame]:
     source = request.open(input)
     with closing(request.splits(input, source, LAYERS)) as splits:
         for split in splits:

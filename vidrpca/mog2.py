@@ -29,7 +29,7 @@ def createBackgroundSubtractorMOG2(
     varThreshold: float = VAR_THRESHOLD,
     detectShadows: bool = True,
     **settings: Any,
-) -> "BackgroundSubtractorMOG2":
+) -> BackgroundSubtractorMOG2:
     """As OpenCV's. `settings` are those of `Subtractor`, such as `fps`, `roi` and `scene`.
 
     A parked object joins the background after `history` frames. `varThreshold` is a squared

@@ -42,7 +42,7 @@ def packets_so_far(path):
     try:
         with av.open(str(path)) as container:
             return sum(packet.size > 0 for packet in container.demux(video=0))
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         return 0
 
 

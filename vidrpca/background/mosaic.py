@@ -32,7 +32,7 @@ MOST_BYTES = 1 << 30
 
 @dataclass(eq=False)
 class _Key:
-    view: "_View"
+    view: _View
     onto_view: Array
     texture: Array
     features: Features

@@ -110,7 +110,7 @@ def _read(path: Path, *formats: int) -> dict[str, Any] | None:
     """None for a file that is missing, damaged or in another format."""
     try:
         stored = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return stored if isinstance(stored, dict) and stored.get("format_version") in formats else None
 

@@ -17,11 +17,11 @@ class ColourStats(NamedTuple):
     colourfulness: float
 
     @classmethod
-    def of(cls, analysed: AnalysisFrame) -> "ColourStats":
+    def of(cls, analysed: AnalysisFrame) -> ColourStats:
         luma, chroma = _mean_sizes(analysed.raw_samples, luma_rows(analysed.shape))
         return cls(luma + DARK, chroma / (luma + DARK))
 
-    def allows(self, other: "ColourStats", tracker: PatchTracker) -> bool:
+    def allows(self, other: ColourStats, tracker: PatchTracker) -> bool:
         """False across a change to infrared, and where a picture comes up out of a blank one."""
         dull, vivid = sorted((self.colourfulness, other.colourfulness))
         dark, bright = sorted((self.brightness, other.brightness))

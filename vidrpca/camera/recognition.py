@@ -21,7 +21,7 @@ class Features(NamedTuple):
     descriptors: Array
 
     @classmethod
-    def of(cls, texture: Array) -> "Features":
+    def of(cls, texture: Array) -> Features:
         orb = cv2.ORB.create(FEATURES, nlevels=3, edgeThreshold=15, patchSize=21, fastThreshold=12)
         keypoints, descriptors = orb.detectAndCompute(texture, None)
         points = np.array([keypoint.pt for keypoint in keypoints], np.float32)

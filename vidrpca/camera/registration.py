@@ -38,7 +38,7 @@ class Registration(NamedTuple):
     matched: float
     """The share of patches that agree on the pose; 0 when the view is not recognised."""
 
-    def follows(self, last: "Registration") -> bool:
+    def follows(self, last: Registration) -> bool:
         """Whether this is the view of the frame before. Few patches will do if few did then."""
         return self.matched > (CHANCE_MATCH if last.matched >= WELL_MATCHED else 0)
 

@@ -158,7 +158,7 @@ class ShotTracker(Stored):
         for frame in (*self._path.frames, *loss.unregistered):
             frame.place(None, None)
 
-    def _await_rest(self, loss: "_TrackingLoss", analysed: AnalysisFrame, log: RunLog) -> None:
+    def _await_rest(self, loss: _TrackingLoss, analysed: AnalysisFrame, log: RunLog) -> None:
         """A camera that shakes or sways in one place is at rest too."""
         if self._path.departs() and self._path.is_under_way():
             loss.candidate = None
@@ -222,7 +222,7 @@ class ShotTracker(Stored):
             self.finish(start, log)
             self._start_shot(loss.candidate)
 
-    def _start_shot(self, candidate: "_Candidate") -> None:
+    def _start_shot(self, candidate: _Candidate) -> None:
         self._shot += 1
         self._path = CameraPath()
         for analysed, pose in zip(candidate.frames, candidate.poses, strict=True):

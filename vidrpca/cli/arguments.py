@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, NoReturn, TypeVar, get_args
+from typing import Any, NoReturn, get_args
 
 from vidrpca.core.options import (
     DEFAULT_FPS,
@@ -17,8 +17,6 @@ from vidrpca.core.options import (
 )
 from vidrpca.core.settings import ABSORB_SECONDS, Device, Foreground, Method, Settings
 from vidrpca.media.addresses import redact
-
-Options = TypeVar("Options", Settings, ReadOptions, Quality, EventOptions)
 
 X264_PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow")
 ENCODER_HELP = "--crf or --preset replaces the tuned fast settings with x264's standard ones."
@@ -179,7 +177,9 @@ def add_encoder_options(parser: argparse.ArgumentParser) -> None:
     add("--bits", type=int, choices=(8, 10), help="10 keeps a deep input's levels (default 8)")
 
 
-def from_args(kind: type[Options], args: argparse.Namespace) -> Options:
+def from_args[Options: (Settings, ReadOptions, Quality, EventOptions)](
+    kind: type[Options], args: argparse.Namespace
+) -> Options:
     """A group of options, with its own defaults for what was not given."""
     given = {field.name: getattr(args, field.name, None) for field in fields(kind)}
     given.pop("roi", None)  # it belongs to the job until the picture's size is known

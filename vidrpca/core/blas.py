@@ -53,7 +53,7 @@ def limited_blas(threads: int, *, rescan: bool = False) -> AbstractContextManage
     return limit
 
 
-def _find() -> "ThreadpoolController":
+def _find() -> ThreadpoolController:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -11,8 +11,8 @@ FULL = 0.9
 
 
 def available_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(min(cores or 1, math.ceil(proclimits.get_cpu_limit() or cores or 1)), 1)
+    cores = os.process_cpu_count() or 1
+    return max(min(cores, math.ceil(proclimits.get_cpu_limit() or cores)), 1)
 
 
 def available_memory() -> float:

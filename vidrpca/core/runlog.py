@@ -97,7 +97,7 @@ class RunLog:
                 start, end = min(start, first), max(end, last)
         stretches += [(start, end), *later]
 
-    def timing(self, stage: str) -> "_Timing":
+    def timing(self, stage: str) -> _Timing:
         """Adds a `with` block's wall time to a stage. Each stage belongs to one thread."""
         return _Timing(self.seconds, stage)
 

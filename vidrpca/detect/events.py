@@ -32,7 +32,7 @@ class Event:
     position: float | None = field(default=None, compare=False)
     """That of its first frame."""
 
-    def joined(self, later: "Event") -> "Event":
+    def joined(self, later: Event) -> Event:
         first = self if self.start <= later.start else later
         box = enclosing(self.box, later.box)
         end, last_frame, end_time = later.end, later.last_frame, later.end_time

@@ -52,7 +52,7 @@ def _refined(images: Array, motions: Array, stage: Stage) -> tuple[Array, Array]
     scale = min(stage.side / math.sqrt(height * width), 1)
     size = max(round(width * scale), 2), max(round(height * scale), 2)
     details = [_detail(cv2.resize(image, size, interpolation=cv2.INTER_AREA)) for image in images]
-    x, y = (axis.ravel() for axis in np.meshgrid(*map(_coordinates, size, size[::-1])))
+    x, y = (axis.ravel() for axis in np.meshgrid(*map(_coordinates, size, size[::-1], strict=True)))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = np.empty((4, len(images), *size[::-1]), np.float32)
     for step in range(stage.steps):

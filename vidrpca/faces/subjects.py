@@ -45,7 +45,7 @@ class SubjectSummary:
 
 def run_subjects(
     root: Path, subjects: dict[Path, list[Path]], out: Path, job: FacesJob
-) -> Generator[SubjectSummary, None, None]:
+) -> Generator[SubjectSummary]:
     """Write each subject's results, and yield their summaries in order."""
 
     def attempt(name: Path) -> SubjectSummary:

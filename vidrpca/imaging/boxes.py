@@ -25,7 +25,10 @@ def scaled_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
 def enclosing(*boxes: Box) -> Box:
     lefts, tops, widths, heights = zip(*boxes, strict=True)
     left, top = min(lefts), min(tops)
-    right, bottom = max(map(add, lefts, widths)), max(map(add, tops, heights))
+    right, bottom = (
+        max(map(add, lefts, widths, strict=True)),
+        max(map(add, tops, heights, strict=True)),
+    )
     return Box(left, top, right - left, bottom - top)
 
 

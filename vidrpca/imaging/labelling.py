@@ -39,7 +39,7 @@ class Regions(NamedTuple):
     """Each region's highest score."""
 
     @classmethod
-    def of(cls, score: Array, passes: tuple[int, ...] = SMOOTHING) -> "Regions":
+    def of(cls, score: Array, passes: tuple[int, ...] = SMOOTHING) -> Regions:
         starts = _span_starts(score, np.array(passes, np.uint8)).nonzero()[0]
         return cls(score.shape, starts, *_regions(starts, score))
 

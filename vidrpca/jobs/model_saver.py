@@ -29,7 +29,7 @@ class ModelSaver:
             check_parent(destination)
             StagedFile(self._path, protection).discard()  # refused now, if at all
 
-    def see(self, time: float, separator: "Separator") -> None:
+    def see(self, time: float, separator: Separator) -> None:
         if self._segments and (number := self._segments.number(time)) > self._number:
             self._number = number
             if not (self._saving and self._saving.is_alive()):  # else the disk is too slow
@@ -37,7 +37,7 @@ class ModelSaver:
                 model = separator.state()
                 self._saving = Task("save", lambda: _save(self._path, model))
 
-    def finish(self, separator: "Separator") -> None:
+    def finish(self, separator: Separator) -> None:
         self._model = separator.state()
 
     def commit(self, partial: bool) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, WHOLE_INPUT, Frame, Layer, Split
 from vidrpca.core.runlog import RunLog
@@ -16,7 +16,6 @@ from vidrpca.stream.prior import Prior
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
 
-Item = TypeVar("Item")
 
 READ_AHEAD_BYTES = 96 << 20
 """Enough to keep a second core decoding through the start-up."""
@@ -30,7 +29,7 @@ def overlapped_frames(settings: Settings) -> int:
     return settings.window if settings.exact and settings.device != "cpu" else 0
 
 
-def channel_for(source: Source, budget: int, least: int) -> Channel[Item]:
+def channel_for[Item](source: Source, budget: int, least: int) -> Channel[Item]:
     """Holds about `budget` bytes of frames, or `least` frames. A live one is passed on at once."""
     size = source.format.frame_bytes
     if source.live:
@@ -59,7 +58,7 @@ def new_separator(
     layers: Collection[Layer],
     unrounded: Collection[Layer] = (),
     prior: Prior | None = None,
-) -> "Separator":
+) -> Separator:
     """Imports Numba, which takes long enough to be worth overlapping with decoding."""
     from vidrpca.stream.separator import Separator
 
@@ -98,7 +97,7 @@ class Pipeline:
             span = (self._source.first_time, stretch_for(SAMPLE_SECONDS, self.fps), SAMPLE_FRAMES)
             self._prefetched = span, Task("sample", lambda: self._source.sample_ahead(*span))
 
-    def splits(self, separator: "Separator") -> Generator[Split, None, None]:
+    def splits(self, separator: Separator) -> Generator[Split]:
         splits = separator.run(self, self._log, threaded=self._threaded)
         with closing(splits):  # type: ignore[type-var]
             for split in splits:

@@ -55,7 +55,7 @@ class _Callbacks:
     on_connection: Callable[[bool], None]
 
 
-def make_separator(job: VideoJob, prior: Prior | None = None) -> "Separator":
+def make_separator(job: VideoJob, prior: Prior | None = None) -> Separator:
     """A separator for `run_video`. Given to several jobs, it carries the background on."""
     settings = job.settings
     if job.roi or job.ignore:
@@ -67,7 +67,7 @@ def make_separator(job: VideoJob, prior: Prior | None = None) -> "Separator":
 def run_video(
     job: VideoJob,
     *,
-    separator: "Separator | None" = None,
+    separator: Separator | None = None,
     stop: threading.Event | None = None,
     progress: Callable[[int, int | None], None] | None = None,
     observer: Callable[[Split, Source], None] | None = None,
@@ -118,7 +118,7 @@ class _Run:
         self._recorder = Recorder(job, source, self._log, threads)
         self._complete = False
 
-    def work(self, separator: "Separator | None", callbacks: _Callbacks) -> None:
+    def work(self, separator: Separator | None, callbacks: _Callbacks) -> None:
         if self._job.outputs.named().keys() == {"still"} and self._sample_still(callbacks):
             return
         ahead = overlapped_frames(self._settings)
@@ -200,7 +200,7 @@ class _Run:
         task.check()
 
     def _compute(
-        self, pipeline: Pipeline, separator: "Separator | None", callbacks: _Callbacks
+        self, pipeline: Pipeline, separator: Separator | None, callbacks: _Callbacks
     ) -> None:
         source, stop = self._source, self._stop
         # Only the thread that first limits the BLAS may do so again, as the solver has to.

@@ -2,15 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, TypeVar
 
 from vidrpca.core.blas import THREAD_PREFIX
 from vidrpca.core.errors import check_memory
 
-Item = TypeVar("Item")
 
-
-class Channel(Generic[Item]):
+class Channel[Item]:
     """A queue from one thread to another, which either may close.
 
     The reader is woken once for `batch` items: a switch of threads costs more than a small frame.
@@ -54,7 +51,7 @@ class Channel(Generic[Item]):
             return taken
 
 
-class Task(threading.Thread, Generic[Item]):
+class Task[Item](threading.Thread):
     """A started thread that keeps its error for the one that waits for it.
 
     It is a daemon, so that a signal can end the program during a long solve.
@@ -83,7 +80,7 @@ class Task(threading.Thread, Generic[Item]):
         return self._result
 
 
-class Producer(Generic[Item]):
+class Producer[Item]:
     """Runs an iteration ahead on a thread. Its error is raised after the items before it."""
 
     def __init__(self, name: str, items: Iterable[Item], channel: Channel[Item]) -> None:
@@ -107,7 +104,7 @@ class Producer(Generic[Item]):
             self._channel.close()
 
 
-class Consumer(Generic[Item]):
+class Consumer[Item]:
     """Handles items in order: on a thread of its own, or at once if there is no channel."""
 
     def __init__(

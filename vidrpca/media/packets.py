@@ -17,7 +17,7 @@ class Streams:
     """Whether the packets say when to show them. If not, only their order of decoding is known."""
 
     @classmethod
-    def of(cls, video: av.VideoStream, audio: av.AudioStream | None, is_timed: bool) -> "Streams":
+    def of(cls, video: av.VideoStream, audio: av.AudioStream | None, is_timed: bool) -> Streams:
         holder = av.open(io.BytesIO(), "w", format="null")
         sound = holder.add_stream_from_template(audio, opaque=True) if audio else None
         return cls(holder.add_stream_from_template(video, opaque=True), sound, is_timed)

@@ -21,7 +21,7 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -36,16 +36,17 @@ from vidrpca.solvers.watching import Callback
 TOL = 1e-4
 MAX_ITERATIONS = 5000
 
-_Arguments = ParamSpec("_Arguments")
 _MODELS: dict[str, Callable[..., Decomposition]] = {}
 
 
-def _model(solver: Callable[_Arguments, Decomposition]) -> Callable[_Arguments, Decomposition]:
+def _model[**Arguments](
+    solver: Callable[Arguments, Decomposition],
+) -> Callable[Arguments, Decomposition]:
     """Lists a solver for `solve`, and has it warn those who call it directly."""
     _MODELS[solver.__name__.replace("_", "-")] = solver
 
     @wraps(solver)
-    def warning(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Decomposition:
+    def warning(*arguments: Arguments.args, **options: Arguments.kwargs) -> Decomposition:
         result = solver(*arguments, **options)
         return result if result.stopped else warn_unless_converged(result)
 

@@ -71,6 +71,6 @@ class ShotBackground(Stored):
         if not self._cache.is_valid_for(scheduler, fit):
             self._cache = BackgroundCache(scheduler, fit)
         self._fit, stats, scorer = fit, scheduler.model.stats(self.picture), self._scorer
-        if scorer is None or not all(map(operator.is_, stats, scorer.stats)):
+        if scorer is None or not all(map(operator.is_, stats, scorer.stats, strict=True)):
             scorer = self._scorer = PixelScorer(stats, self._sensitivity)
         return Reference(scorer, self._cache.detail), partial(self._cache.planes, analysed)

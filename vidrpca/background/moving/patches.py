@@ -47,7 +47,7 @@ class Donors(NamedTuple):
     """From that pixel to the same place in the neighbour."""
 
     @classmethod
-    def of(cls, key: KeyView, background: Array, neighbours: Sequence[Neighbour]) -> "Donors":
+    def of(cls, key: KeyView, background: Array, neighbours: Sequence[Neighbour]) -> Donors:
         shape, luma = (background.shape[1], background.shape[2]), background[0, ::2, ::2]
         errors = [np.full(luma.shape, UNLIKE, np.float32)]
         for column, gain, neighbour in zip(key.columns, key.gains, neighbours, strict=True):

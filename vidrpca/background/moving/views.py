@@ -41,7 +41,7 @@ class _View:
     made: float
     disputed: float | None
     """Since when an object has rested in it."""
-    links: dict["_View", Array] = field(default_factory=dict)
+    links: dict[_View, Array] = field(default_factory=dict)
     """The homographies onto the views that overlap it."""
 
     @cached_property

@@ -36,7 +36,7 @@ def run_on_cluster(
                 if client.status == "running":
                     dispatcher.step()
                     continue
-            except (OSError, CancelledError):
+            except OSError, CancelledError:
                 pass
             raise VidrpcaError(f"{redact(address)}: the connection to the scheduler was lost")
         if fit := dispatcher.fit_workers:

@@ -34,7 +34,7 @@ class Models:
                 return Prior("the stored model", model=model)
         return None
 
-    def save(self, clip: Clip, separator: "Separator") -> None:
+    def save(self, clip: Clip, separator: Separator) -> None:
         """If that is due."""
         is_due = clip in self._sequence[-KEPT:] or time.monotonic() > self._saved + INTERVAL
         if not (self._batch.continuous and is_due and (model := separator.state())):

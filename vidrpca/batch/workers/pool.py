@@ -57,13 +57,13 @@ class WorkerPool:
         for worker in idle:
             self._close(worker)
 
-    def _take(self) -> "_Worker":
+    def _take(self) -> _Worker:
         with self._lock:
             worker = self._idle.pop() if self._idle else _Worker()
             self._workers.add(worker)
         return worker
 
-    def _close(self, worker: "_Worker") -> str:
+    def _close(self, worker: _Worker) -> str:
         with self._lock:
             self._workers.discard(worker)
         return worker.end()

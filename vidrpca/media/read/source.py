@@ -74,7 +74,7 @@ class Source(ABC):
     def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         """See `FrameSource`. It may be called while another thread iterates."""
 
-    def replay(self, start: float) -> Generator[Frame, None, None]:
+    def replay(self, start: float) -> Generator[Frame]:
         """The frames from a time on, once more. Only files and folders can."""
         raise NotImplementedError
 

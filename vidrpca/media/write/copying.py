@@ -56,7 +56,7 @@ def _holds(muxer: str, stream: av.VideoStream | av.AudioStream) -> bool:
         with av.open(io.BytesIO(), "w", format=muxer) as container:
             container.add_stream_from_template(stream, opaque=True)
             container.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return True
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from vidrpca.core.blas import THREAD_PREFIX
 from vidrpca.core.frames import Array, Frame, Planes
 from vidrpca.core.options import Quality
 from vidrpca.media.formats import Calibration, PictureFormat
-
-Converted = TypeVar("Converted")
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ class Behind:
                 written.result()
 
 
-class LastResult(Generic[Converted]):
+class LastResult[Converted]:
     """Converts planes, unless they are the same as last time, as a still background is."""
 
     def __init__(self, convert: Callable[[Planes], Converted]) -> None:
@@ -79,7 +77,7 @@ class LastResult(Generic[Converted]):
         self._last: tuple[Planes, Converted] | None = None
 
     def __call__(self, planes: Planes) -> Converted:
-        if self._last is None or not all(map(operator.is_, self._last[0], planes)):
+        if self._last is None or not all(map(operator.is_, self._last[0], planes, strict=True)):
             self._last = (planes, self._convert(planes))
         return self._last[1]
 

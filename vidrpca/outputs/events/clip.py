@@ -82,7 +82,7 @@ class EncodedClip:
     def __init__(
         self,
         file: BinaryIO,
-        frames: Generator[Frame, None, None],
+        frames: Generator[Frame],
         track_for: Callable[[Frame], Track],
         key: TimedPacket | None,
     ) -> None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ class Cpu(Device):
         parts = _SHARES if rows > _SHARES * height else 2
         count = -(-rows // (height * _SHARES)) if parts == _SHARES else 1
         edges = [rows * i // (parts * count) for i in range(parts * count + 1)]
-        blocks = list(map(slice, edges, edges[1:]))
+        blocks = list(starmap(slice, pairwise(edges)))
         shares = [blocks[first : first + count] for first in range(0, len(blocks), count)]
         threads = blas_threads()
         if threads == 1 or not may_limit():  # threads of ours and the BLAS's own would fight

@@ -68,7 +68,7 @@ def total(values: Iterable[Any]) -> Any:
 
 def _added(a: Any, b: Any) -> Any:
     if isinstance(a, tuple):
-        return tuple(map(_added, a, b))
+        return tuple(map(_added, a, b, strict=True))
     return None if a is None else a + b
 
 

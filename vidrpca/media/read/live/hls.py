@@ -34,7 +34,7 @@ class Playlist:
         """The length of a recording; 0 while the stream goes on."""
         return sum(s.duration or 0 for s in self._list.segments) * self._list.is_endlist
 
-    def open(self) -> "SegmentReader":
+    def open(self) -> SegmentReader:
         self._load(self._client.address)
         if self._list.is_variant:
             best = max(self._list.playlists, key=_quality)
@@ -162,7 +162,7 @@ def _decrypted(data: bytes, key: bytes, vector: str) -> bytes:
 
     try:
         cipher = Cipher(algorithms.AES(key), modes.CBC(int(vector, 16).to_bytes(16)))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise FetchError("its encryption key is not valid") from None
     plain = cipher.decryptor().update(data)
     return plain[: -plain[-1]] if plain else plain

@@ -133,7 +133,7 @@ class IndexedSource(ArraySource):
         chosen = [first + step for step in spread(end - first, count)]
         return [frame for frame in self._read_all(chosen) if frame]
 
-    def replay(self, start: float) -> Generator[Frame, None, None]:
+    def replay(self, start: float) -> Generator[Frame]:
         first = max(self._frames_before(start), self._indices.start)
         yield from filter(None, map(self._read, range(first, self._indices.stop)))
 

@@ -45,7 +45,7 @@ def read_image(path: Path, colour: bool) -> Array | None:
     flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
     try:
         return cv2.imdecode(np.fromfile(path, np.uint8), flags)
-    except (OSError, cv2.error):
+    except OSError, cv2.error:
         check_memory()
         return None
 
@@ -74,7 +74,7 @@ def read_header(path: Path) -> Header | None:
             taken = _time_taken(tags)
     except Image.DecompressionBombError as error:
         raise VidrpcaError(f"{path}: the picture is too large: the limit is 8K") from error
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return None
     check_size(str(path), width, height)
     return Header((width, height), colour, has_more, taken)
@@ -142,7 +142,7 @@ class ImageFolder(IndexedSource):
                 continued.update(file.resolve() for file in stack.files)
         return entries
 
-    def _open_stack(self, path: Path) -> "TiffFrames | None":
+    def _open_stack(self, path: Path) -> TiffFrames | None:
         """None for a TIFF that is read as any image is."""
         from vidrpca.media.read.stills.tiff import DamagedTiff, TiffFrames
 

@@ -43,7 +43,7 @@ class TiffFrames:
         try:
             with tifffile.TiffFile(path.absolute()) as self._tiff:
                 self._index()
-        except (VidrpcaError, PermissionError, MemoryError):
+        except VidrpcaError, PermissionError, MemoryError:
             raise
         except Exception as error:  # a damaged directory can make the parser fail in any way
             raise DamagedTiff(f"{path}: the TIFF's directory is truncated or damaged") from error
@@ -59,7 +59,7 @@ class TiffFrames:
         with self._lock:
             try:
                 return self._chosen_samples(self._decode(number))
-            except (VidrpcaError, MemoryError):
+            except VidrpcaError, MemoryError:
                 raise
             except Exception:  # each codec has its own errors
                 return None

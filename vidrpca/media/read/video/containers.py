@@ -201,7 +201,7 @@ def read_packets(container: InputContainer, attempts: int) -> Iterator[av.Packet
             return
         except IndexError:  # PyAV's closing flush trips over a stream that appeared midway
             return
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             check_memory()
             failures += 1
             yield None

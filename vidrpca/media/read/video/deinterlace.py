@@ -3,15 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Generic, TypeVar
 
 import av
 from av.filter import Graph
 
-Label = TypeVar("Label")
 
-
-def deinterlaced(
+def deinterlaced[Label](
     pictures: Iterable[tuple[Label, av.VideoFrame]],
 ) -> Iterator[tuple[Label, av.VideoFrame]]:
     """Each picture with its label. Progressive input passes through untouched."""
@@ -34,7 +31,7 @@ def _shape(picture: av.VideoFrame) -> tuple[int, int, str]:
     return picture.width, picture.height, picture.format.name
 
 
-class _Filter(Generic[Label]):
+class _Filter[Label]:
     """FFmpeg's yadif, in the mode that leaves still areas at their full resolution."""
 
     def __init__(self, first: av.VideoFrame) -> None:
@@ -62,6 +59,6 @@ class _Filter(Generic[Label]):
         while self._labels:
             try:
                 picture = self._graph.vpull()
-            except (BlockingIOError, EOFError):
+            except BlockingIOError, EOFError:
                 return
             yield self._labels.popleft(), picture

@@ -43,7 +43,7 @@ class Tap:
             self._run.follow(timeline)
             self._pass_on(self._run)
 
-    def _pass_on(self, run: "_Run") -> None:
+    def _pass_on(self, run: _Run) -> None:
         while run.timeline and run.waiting:
             if (packet := run.timed(run.waiting.popleft(), run.timeline)) is not None:
                 for queue in self._queues:

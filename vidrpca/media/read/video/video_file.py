@@ -66,7 +66,7 @@ class VideoFile(VideoSource):
         self._sampler.rewind()  # frees the second decoder and its pictures
         return sorted(frames, key=lambda frame: frame.time)
 
-    def replay(self, start: float) -> Generator[Frame, None, None]:
+    def replay(self, start: float) -> Generator[Frame]:
         options = replace(self.options, start=max(start, 0))
         with VideoFile(self.files[0], options, self._threads, seek_points=self._replayed) as again:
             yield from again
