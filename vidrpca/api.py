@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Collection, Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import fields
 from datetime import datetime
 from functools import cached_property
@@ -142,10 +142,12 @@ class _Request:
         """It closes the source."""
         # The caller's own iterable is only ever advanced on the caller's thread.
         threaded, log = self.threads > 1 and isinstance(input, str | os.PathLike), RunLog()
-        with closing(Pipeline(source, log, threaded)) as pipeline:
+        with ExitStack() as closers:
+            closers.enter_context(source)
             settings = settings_for(source, self.settings, self._regions)
             prior = prior_for(self.scene, self.model, settings, source.format)
-            pipeline.prefetch_samples(settings)
+            pipeline = closers.enter_context(closing(Pipeline(source, settings, log, threaded)))
+            pipeline.prefetch_samples()
             splits = pipeline.splits(new_separator(settings, layers, prior=prior))
             while True:
                 with library_threads(settings, self.threads):  # the caller's work is not held back

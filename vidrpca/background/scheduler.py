@@ -71,9 +71,10 @@ class UpdateScheduler(Stored):
         log: RunLog,
     ) -> Array | None:
         """Consider the next frame. If that leads to a solve, return the frame's new background."""
-        self._maturity += 1
-        self._since_column += 1
-        self._since_solve += 1
+        frames = 1 + analysed.frame.skipped
+        self._maturity += frames
+        self._since_column += frames
+        self._since_solve += frames
         # A young model learns fast: its window starts at two frames and grows.
         window = min(self._window, self._maturity // 2 + 1)
         with log.timing("learn"):

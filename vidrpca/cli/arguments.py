@@ -80,6 +80,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     index = number(int, 0, inclusive=True)
     add("--stream", type=index, metavar="N", help="which video track or TIFF series, from 0")
     add("--channel", type=index, metavar="N", help="which channel of a TIFF, from 0 (default 0)")
+    add("--skim", action="store_true", help="for events: decode key frames, and around changes")
     add(
         "--clock",
         metavar="TIME",

@@ -12,7 +12,7 @@ from vidrpca.cli import arguments
 from vidrpca.cli.config import parse_with_config
 from vidrpca.cli.console import Stop, say
 from vidrpca.cli.progress import ProgressBar
-from vidrpca.core.job import VideoJob
+from vidrpca.core.job import VideoJob, check_skimmable
 from vidrpca.core.options import EventOptions, Quality, ReadOptions
 from vidrpca.core.settings import Settings
 
@@ -127,7 +127,10 @@ def batch_from(args: argparse.Namespace) -> Batch:
         events=arguments.from_args(EventOptions, args),
     )
     out, digest = Path(args.out).resolve(), Path(args.digest).resolve() if args.digest else None
-    return Batch(out, template, args.write, args.format, args.continuous, digest)
+    kinds = ("clips",) if args.skim and args.write is Batch.kinds else args.write
+    if args.skim:
+        check_skimmable(kinds)
+    return Batch(out, template, kinds, args.format, args.continuous, digest)
 
 
 def _regions(regions: list[str]) -> tuple[str, ...]:

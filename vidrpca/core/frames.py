@@ -43,6 +43,8 @@ class Frame:
     """When it was taken, where that is known."""
     position: float | None = None
     """Seconds from the first frame by a video's own timestamps, as a player would count them."""
+    skipped: int = 0
+    """How many frames just before it were left out, because nothing changed."""
 
 
 SAMPLE_SECONDS, SAMPLE_FRAMES = 240.0, 32

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
 from vidrpca.core.errors import VidrpcaError
@@ -39,6 +40,14 @@ class Outputs:
         return {kind: name for kind, name in names.items() if name is not None}
 
 
+def check_skimmable(kinds: Iterable[str]) -> None:
+    for kind in kinds:
+        if kind not in ("events", "clips", "digest", "report", "save_model"):
+            raise VidrpcaError(
+                f"--skim leaves frames out, so it gives events and clips, and no {kind} output"
+            )
+
+
 @dataclass(frozen=True)
 class VideoJob:
     """Split one input."""
@@ -71,6 +80,8 @@ class VideoJob:
             raise VidrpcaError(f"segment must be at least 1 second, not {self.segment:g}")
         if self.threads is not None and self.threads < 1:
             raise VidrpcaError(f"threads must be at least 1, not {self.threads}")
+        if self.reading.skim:
+            check_skimmable(self.outputs.named())
         if self.settings.exact and self.outputs.save_model is not None:
             raise VidrpcaError("an exact solve has no model to save")
 

@@ -58,6 +58,8 @@ class ReadOptions:
     """Do not check a server's certificate."""
     clock: str | datetime | None = None
     """When the input's first frame was taken, or a `strptime` pattern for that in its path."""
+    skim: bool = False
+    """Decode key frames, and the frames between them only around a change."""
 
     def __post_init__(self) -> None:
         check_clock(self.clock)

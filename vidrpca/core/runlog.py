@@ -32,6 +32,9 @@ class ReadLog:
     dropped_frames: int = 0
     """Skipped to keep up with a live source."""
     reconnections: int = 0
+    skipped_frames: int = 0
+    longest_skip: float = 0.0
+    """Left out by skimming, and the longest stretch of those in seconds."""
     notes: list[str] = field(default_factory=list)
 
     def note(self, text: str) -> None:
@@ -53,6 +56,11 @@ class ReadLog:
             lines.append(f"{self.dropped_frames} frames were dropped to keep up with the source")
         if self.reconnections:
             lines.append(f"the connection was lost and made again {self.reconnections} time(s)")
+        if self.skipped_frames:
+            lines.append(
+                f"{self.skipped_frames} frames were skimmed over; the longest stretch that was "
+                f"not looked at is {self.longest_skip:.1f} s"
+            )
         return lines + self.notes
 
 

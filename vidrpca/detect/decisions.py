@@ -56,6 +56,11 @@ class Decisions(Stored):
         candidates, _ = self._last
         return candidates and _chosen(candidates, self._tracks >= 0)
 
+    def prospect(self) -> float:
+        """See `Tracker.prospect`; of the frame pushed last."""
+        candidates, _ = self._last
+        return self.tracker.prospect(candidates.features) if candidates else 0.0
+
     def novel(self) -> Chosen | None:
         """Those of `latest` that could prove themselves at rest, and so are kept from the model.
 

@@ -115,6 +115,14 @@ class Detector(Stored):
             small = small._replace(chosen=small.chosen & apart)
         return Objects(*self._waiting.popleft(), large, small)
 
+    def discard(self) -> None:
+        """Like `pop`, for a caller who needs no objects."""
+        self._large.pop(), self._small.pop(), self._waiting.popleft()
+
+    def prospect(self) -> float:
+        """From 1 up, something in the frame pushed last is strong enough to become an object."""
+        return max(self._large.prospect(), self._small.prospect())
+
     def large_objects(self) -> tuple[Array | None, Array | None]:
         """Where the frame pushed last has them, and may have them: uint8 at the analysis size."""
         sure, suspects = self._large.latest, self._large.suspects()

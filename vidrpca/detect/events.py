@@ -88,7 +88,7 @@ class EventFinder:
         if last is not None:
             step, before = frame.time - last.time, self._length
             is_break = before is not None and step > max(SHORTEST_BREAK, 2 * before)
-            self._count(last, before if before and is_break else step)
+            self._count(last, before if before and is_break and not frame.skipped else step)
             self._length = step
             if self._clock_jumps(last.clock, frame.clock, step):
                 self._visits.clear()

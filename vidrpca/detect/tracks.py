@@ -88,6 +88,10 @@ class Tracker(Stored):
             corners = cv2.perspectiveTransform(self._tracks[name].reshape(-1, 2, 2), homography)
             self._tracks[name] = corners.reshape(-1, 4)
 
+    def prospect(self, regions: Array) -> float:
+        """The largest share of an object's strength that any REGION which can start a track has."""
+        return float(_prospect(regions, _flattened(self.criteria)))
+
     def link(self, regions: Array, time: float) -> tuple[Array, Array]:
         """Each REGION's track, or -1, and whether that track is now an object."""
         old, elapsed, self._time = self._tracks, max(time - self._time, 0.0), time
@@ -208,6 +212,23 @@ def _extend(track: Scalar, region: Scalar, error: float, clutter: float) -> None
             track.anchor[side] += box[side] - track.box[side]
 
 
+@inlined
+def _demands(criteria: Array, novelty: Scalar, sway: Scalar) -> tuple[Scalar, Scalar]:
+    """The strength and the travel that an object needs."""
+    more = 1 + criteria[7] * (1 - novelty) ** 2
+    strength = criteria[0] + sway * (criteria[1] - criteria[0])
+    return more * strength, more * (criteria[2] + sway * (criteria[3] - criteria[2]))
+
+
+@kernel(nogil=False)
+def _prospect(regions: Array, criteria: Array) -> float:
+    best = 0.0
+    for region in regions:
+        if region.strength >= 1:
+            best = max(best, region.strength / _demands(criteria, region.novelty, region.sway)[0])
+    return best
+
+
 @kernel(nogil=False)
 def _judge(tracks: Array, regions: Array, time: float, elapsed: float, criteria: Array) -> Array:
     """The id of each region's track, and whether it is an object. `criteria` are flattened."""
@@ -220,9 +241,7 @@ def _judge(tracks: Array, regions: Array, time: float, elapsed: float, criteria:
         forgotten = min(doubt * elapsed / MEMORY, 1)
         for side in range(4):
             track.anchor[side] += forgotten * (track.box[side] - track.anchor[side])
-        more = 1 + criteria[7] * (1 - track.novelty) ** 2
-        strength = more * (criteria[0] + region.sway * (criteria[1] - criteria[0]))
-        travel = more * (criteria[2] + region.sway * (criteria[3] - criteria[2]))
+        strength, travel = _demands(criteria, track.novelty, region.sway)
         novelty = criteria[4] + region.sway * (criteria[5] - criteria[4])
 
         lasting = track.support >= SUPPORT and track.strength >= strength

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.frames import SAMPLE_FRAMES, SAMPLE_SECONDS, WHOLE_INPUT, Frame, Layer, Split
 from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
@@ -82,18 +83,22 @@ def still_split(source: Source, settings: Settings) -> Split | None:
 class Pipeline:
     """Takes over a source, and starts to decode it at once if `threaded`."""
 
-    def __init__(self, source: Source, log: RunLog, threaded: bool, ahead: int = 0) -> None:
-        self._source, self._log = source, log
+    def __init__(self, source: Source, settings: Settings, log: RunLog, threaded: bool) -> None:
+        self._source, self._settings, self._log = source, settings, log
+        if source.options.skim:
+            _skim(source, settings)
         self._frames: Iterator[Frame] | Producer[Frame] = self._timed_frames()
         self._threaded = threaded
         self._prefetched: tuple[tuple[float, float, int], Task[list[Frame]]] | None = None
         if threaded:
-            channel: Channel[Frame] = channel_for(source, READ_AHEAD_BYTES, ahead)
+            channel: Channel[Frame] = channel_for(
+                source, READ_AHEAD_BYTES, overlapped_frames(settings)
+            )
             self._frames = Producer("decode", self._frames, channel)
 
-    def prefetch_samples(self, settings: Settings) -> None:
+    def prefetch_samples(self) -> None:
         """Start sampling the frames that a new separator initialises from, during start-up."""
-        if self._threaded and not (settings.live or settings.exact):
+        if self._threaded and not (self._settings.live or self._settings.exact):
             span = (self._source.first_time, stretch_for(SAMPLE_SECONDS, self.fps), SAMPLE_FRAMES)
             self._prefetched = span, Task("sample", lambda: self._source.sample_ahead(*span))
 
@@ -138,6 +143,14 @@ class Pipeline:
             if frame is None:
                 return
             yield frame
+
+
+def _skim(source: Source, settings: Settings) -> None:
+    if settings.exact:
+        raise VidrpcaError("an exact solve needs every frame, and cannot skim")
+    from vidrpca.stream.comparison import ChangeProbe
+
+    source.skim(ChangeProbe(settings))
 
 
 def _forget_old_entries(log: RunLog) -> None:

@@ -64,7 +64,7 @@ class Recorder:
             frame = split.frame
             if not self.frames:
                 self._first_time = frame.time
-            self.frames += 1
+            self.frames += 1 + frame.skipped
             self.duration = frame.time - self._first_time + (frame.stamp[1] if frame.stamp else 0)
             return True
 

@@ -15,7 +15,6 @@ from vidrpca.core.runlog import RunLog
 from vidrpca.jobs.pipeline import (
     Pipeline,
     new_separator,
-    overlapped_frames,
     settings_for,
     still_split,
 )
@@ -121,10 +120,9 @@ class _Run:
     def work(self, separator: Separator | None, callbacks: _Callbacks) -> None:
         if self._job.outputs.named().keys() == {"still"} and self._sample_still(callbacks):
             return
-        ahead = overlapped_frames(self._settings)
-        pipeline = Pipeline(self._source, self._log, threaded=self._threads > 1, ahead=ahead)
+        pipeline = Pipeline(self._source, self._settings, self._log, threaded=self._threads > 1)
         if separator is None:
-            pipeline.prefetch_samples(self._settings)
+            pipeline.prefetch_samples()
         task = Task("compute", lambda: self._compute(pipeline, separator, callbacks))
         try:
             self._supervise(task, callbacks)

@@ -126,7 +126,8 @@ class Separator:
 
     def _is_due(self, online: OnlineSeparator, frame: Frame, fps: float) -> bool:
         late = self._settings.live and online.seconds > self._settings.delay + 1e-6
-        return late or len(online) > self._look_ahead(frame, fps)
+        is_sparse = online.seconds > 2 * LOOK_AHEAD and len(online) > LOOK_AHEAD_FRAMES[0]
+        return late or is_sparse or len(online) > self._look_ahead(frame, fps)
 
     def _look_ahead(self, frame: Frame, fps: float) -> int:
         least, most = LOOK_AHEAD_FRAMES

@@ -4,7 +4,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
@@ -27,6 +27,9 @@ VIDEO_NAME = re.compile(
 )
 EXPORT = "export it as a video, a TIFF stack or a folder of images"
 LISTED = 6
+UNSKIMMED = (
+    "nothing was skimmed over: that needs a video file with quiet key frames up to 5 s apart"
+)
 
 
 class Source(ABC):
@@ -78,6 +81,9 @@ class Source(ABC):
         """The frames from a time on, once more. Only files and folders can."""
         raise NotImplementedError
 
+    def skim(self, has_changed: Callable[[Frame], bool]) -> None:  # noqa: B027 (only video files can)
+        """Call it before iterating. Frames between two key frames that are alike are left out."""
+
     @abstractmethod
     def close(self) -> None:
         """Release the input. No other thread may be reading it."""
@@ -85,6 +91,8 @@ class Source(ABC):
     def warnings(self) -> list[str]:
         """What the user should know of the input. Ask last: a file may grow after it was read."""
         growing = "the input is still being written; what was added after it was read is missing"
+        if self.options.skim and not self.log.skipped_frames:
+            self.log.note(UNSKIMMED)
         return self.log.warnings(self.fps) + [growing] * self._is_growing()
 
     def _is_growing(self) -> bool:

@@ -48,6 +48,11 @@ class DamageMeter:
         """The gap before the next picture is counted elsewhere."""
         self._next_time = None
 
+    def skipped(self, frames: int) -> None:
+        """So many were left out on purpose."""
+        self._undecoded -= frames
+        self.interrupted()
+
     def abandoned(self) -> None:
         """The reading was stopped, so an early end is no loss."""
         self._unfinished, self._countable, self._cut_off = False, False, 0

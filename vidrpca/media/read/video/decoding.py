@@ -44,6 +44,7 @@ class Timing(NamedTuple):
     length: float
     clock: datetime | None
     position: float | None
+    skipped: int = 0
 
 
 def decode(
@@ -160,7 +161,7 @@ class VideoSource(Source):
         """The pictures in the chosen range as frames, whose stamps count from `first_stamp`."""
         scaler, first_time = VideoReformatter(), None
         try:
-            for (number, time, length, clock, position), picture in deinterlaced(
+            for (number, time, length, clock, position, skipped), picture in deinterlaced(
                 self._noted(pictures)
             ):
                 if time < self.options.start:
@@ -171,7 +172,9 @@ class VideoSource(Source):
                     first_time = time
                 stamp = (time - first_time + first_stamp, length)
                 planes = self._conformer.planes(picture, scaler)
-                yield Frame(planes, self.format.layout, number, time, stamp, clock, position)
+                yield Frame(
+                    planes, self.format.layout, number, time, stamp, clock, position, skipped
+                )
         except av.FFmpegError as error:
             message = f"{self.name}: its pictures cannot be converted: {error.strerror}"
             raise VidrpcaError(message) from error

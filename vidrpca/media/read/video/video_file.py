@@ -1,9 +1,10 @@
 """Reads a video file, in the decoder's own planes."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, count, islice
 from pathlib import Path
 
 import av
@@ -28,8 +29,9 @@ from vidrpca.media.read.video.containers import (
     why_undecodable,
 )
 from vidrpca.media.read.video.cursor import Cursor, SeekPoint
-from vidrpca.media.read.video.decoding import VideoSource, decode
+from vidrpca.media.read.video.decoding import Timing, VideoSource, decode
 from vidrpca.media.read.video.sampling import sample_ahead
+from vidrpca.media.read.video.skimming import Skimmer
 from vidrpca.media.read.video.tap import Tap
 
 PROBED_PACKETS = 64
@@ -51,6 +53,7 @@ class VideoFile(VideoSource):
         self._watch = GrowthWatch(path)
         self._cursor = Cursor(path, options.stream)
         self._sampler: Cursor | None = None
+        self._skimmer: Skimmer | None = None
         self._start()
 
     def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
@@ -67,9 +70,16 @@ class VideoFile(VideoSource):
         return sorted(frames, key=lambda frame: frame.time)
 
     def replay(self, start: float) -> Generator[Frame]:
-        options = replace(self.options, start=max(start, 0))
+        options = replace(self.options, start=max(start, 0), skim=False)
         with VideoFile(self.files[0], options, self._threads, seek_points=self._replayed) as again:
             yield from again
+
+    def skim(self, has_changed: Callable[[Frame], bool]) -> None:
+        scaler, layout, times = VideoReformatter(), self.format.layout, count()
+        if self._skimmer:
+            self._skimmer.has_changed = lambda picture: has_changed(
+                Frame(self._conformer.planes(picture, scaler), layout, -1, next(times))
+            )
 
     def close(self) -> None:
         self._stream = iter(())
@@ -109,11 +119,7 @@ class VideoFile(VideoSource):
             )
             self._timeline = replace(mark.timeline)
         self._find_clock(cursor.container, first)
-        timings = (
-            (self._timing(picture, number, self._timestamp(picture)), picture)
-            for number, picture in enumerate(pictures, first_number)
-        )
-        frames = self._frames(timings, self._first_stamp())
+        frames = self._frames(self._timings(pictures, first_number), self._first_stamp())
         frame = next(frames, None)
         if frame is None:
             raise self._nothing_in_range()
@@ -128,8 +134,32 @@ class VideoFile(VideoSource):
             tick = self._timeline.time_base if self._timed else None
             everything = self._tap.watch(everything, cursor.container, cursor.stream, tick)
         packets = self._meter.watch(everything, cursor.container, cursor.stream, from_start)
-        decoder = cursor.stream.codec_context
-        return decode(decoder, packets, self._threads, self._meter.decoder_failed)
+        decoder, failed = cursor.stream.codec_context, self._meter.decoder_failed
+        decoded = partial(decode, decoder, threads=self._threads, on_error=failed)
+        # Where a container counts reordered frames, a picture's time depends on those before it.
+        if self.options.skim and not self._decoder_delay:
+            self._skimmer = Skimmer(cursor.stream, self.fps)
+            return self._skimmer.pictures(packets, decoded)
+        return decoded(packets)
+
+    def _timings(
+        self, pictures: Iterable[av.VideoFrame], number: int
+    ) -> Iterator[tuple[Timing, av.VideoFrame]]:
+        timeline, log = self._timeline, self.log
+        for picture in pictures:
+            timestamp, skipped = (
+                self._timestamp(picture),
+                self._skimmer.skipped if self._skimmer else 0,
+            )
+            if skipped and timeline.latest is not None:
+                self._meter.skipped(skipped)
+                log.skipped_frames += skipped
+                log.longest_skip = max(log.longest_skip, round(skipped / self.fps, 3))
+                if timestamp is None:
+                    timeline.latest += skipped * timeline.step
+            number += skipped
+            yield self._timing(picture, number, timestamp)._replace(skipped=skipped), picture
+            number += 1
 
     def _find_clock(self, container: InputContainer, first: av.VideoFrame) -> None:
         self._adopt_pattern(self.files[0])
