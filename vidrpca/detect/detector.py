@@ -115,10 +115,6 @@ class Detector(Stored):
             small = small._replace(chosen=small.chosen & apart)
         return Objects(*self._waiting.popleft(), large, small)
 
-    def discard(self) -> None:
-        """Like `pop`, for a caller who needs no objects."""
-        self._large.pop(), self._small.pop(), self._waiting.popleft()
-
     def prospect(self) -> float:
         """From 1 up, something in the frame pushed last is strong enough to become an object."""
         return max(self._large.prospect(), self._small.prospect())

@@ -51,7 +51,7 @@ class ChangeProbe:
             analysed = AnalysisFrame(frame, comparison.downscaler)
             if analysed.is_in_range():
                 comparison.push(analysed, comparison.last)
-                comparison.detector.discard()
+                comparison.detector.pop()
                 return comparison.detector.prospect() >= PROSPECT
         self._comparison = Comparison(AnalysisFrame(frame, Downscaler(frame)), self._settings, 2)
         return True

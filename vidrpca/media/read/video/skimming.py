@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
 import av
 
 from vidrpca.media.packets import Streams
+from vidrpca.media.read.video.decoding import decode
 
 SHORTEST, LONGEST = 0.45, 5.0
 """Seconds. Nearer key frames are passed over, and the frames between farther ones are decoded."""
@@ -26,7 +26,7 @@ class _Group:
     """Of its first picture that can be decoded without earlier packets."""
     is_optional: bool
     key: av.VideoFrame | None = None
-    """Decoded, if the rest need not be."""
+    """Decoded, while the rest may be left out."""
 
 
 class Skimmer:
@@ -35,16 +35,15 @@ class Skimmer:
         """Is given each key frame in turn. Until it is set, everything is decoded."""
         self._stream, self._fps = stream, fps
         self._keys = Streams.of(stream, None, is_timed=True).video.codec_context
-        self._keys.thread_type = av.codec.context.ThreadType.SLICE
         self.skipped = 0
         """The frames that were left out just before the picture given last."""
 
     def pictures(
         self,
         packets: Iterable[av.Packet],
-        decode: Callable[[Iterable[av.Packet]], Iterator[av.VideoFrame]],
+        decoded: Callable[[Iterable[av.Packet]], Iterator[av.VideoFrame]],
     ) -> Iterator[av.VideoFrame]:
-        """`decode` runs the stream's own decoder over some packets, and drains it."""
+        """`decoded` runs the stream's own decoder over some packets, and drains it."""
         following = 0
 
         def resumed(groups: Iterator[_Group]) -> Iterator[av.Packet]:
@@ -59,7 +58,7 @@ class Skimmer:
 
         for is_whole, groups in groupby(self._judged(packets), lambda group: group.key is None):
             if is_whole:
-                for picture in decode(resumed(groups)):
+                for picture in decoded(resumed(groups)):
                     yield picture
                     self.skipped, following = 0, following + 1
                 continue
@@ -71,26 +70,24 @@ class Skimmer:
     def _judged(self, packets: Iterable[av.Packet]) -> Iterator[_Group]:
         undecided: deque[_Group] = deque()
         for group in self._groups(packets):
-            key = self._key_of(group) if self.has_changed else None
-            is_quiet = (
-                key is not None and self.has_changed is not None and not self.has_changed(key)
-            )
+            group.key = self._quiet_key(group.packets[0])
             undecided.append(group)
-            if is_quiet and group.is_optional:
-                group.key = key
+            if group.key is not None and group.is_optional:
                 if len(undecided) > BEFORE:
                     yield undecided.popleft()
             else:
                 yield from _whole(undecided)
         yield from _whole(undecided)  # no key frame tells what the end holds
 
-    def _key_of(self, group: _Group) -> av.VideoFrame | None:
-        if group.packets[0].is_keyframe:
-            with suppress(av.FFmpegError):  # the stream's own decoder will count the damage
-                self._keys.flush_buffers()
-                pictures = self._keys.decode(group.packets[0]) + self._keys.decode(None)
-                return pictures[0] if len(pictures) == 1 and not pictures[0].is_corrupt else None
-        return None
+    def _quiet_key(self, packet: av.Packet) -> av.VideoFrame | None:
+        """Its picture, if that is a whole key frame in which nothing has changed."""
+        if self.has_changed is None or not packet.is_keyframe:
+            return None
+        self._keys.flush_buffers()
+        pictures = list(decode(self._keys, [packet], threads=1))  # the other decoder counts damage
+        if len(pictures) != 1 or pictures[0].is_corrupt or self.has_changed(pictures[0]):
+            return None
+        return pictures[0]
 
     def _groups(self, packets: Iterable[av.Packet]) -> Iterator[_Group]:
         group, count = _Group([], 0, is_optional=False), 0
