@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Collection, Generator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import fields
 from datetime import datetime
 from functools import cached_property
@@ -139,14 +139,11 @@ class _Request:
         return open_source(input, threads=self.threads, **vars(self._reading))
 
     def splits(self, input: Input, source: Source, layers: Collection[Layer]) -> Generator[Split]:
-        """It closes the source."""
         # The caller's own iterable is only ever advanced on the caller's thread.
         threaded, log = self.threads > 1 and isinstance(input, str | os.PathLike), RunLog()
-        with ExitStack() as closers:
-            closers.enter_context(source)
-            settings = settings_for(source, self.settings, self._regions)
-            prior = prior_for(self.scene, self.model, settings, source.format)
-            pipeline = closers.enter_context(closing(Pipeline(source, settings, log, threaded)))
+        settings = settings_for(source, self.settings, self._regions)
+        prior = prior_for(self.scene, self.model, settings, source.format)
+        with closing(Pipeline(source, settings, log, threaded)) as pipeline:
             pipeline.prefetch_samples()
             splits = pipeline.splits(new_separator(settings, layers, prior=prior))
             while True:
@@ -160,7 +157,6 @@ class _Request:
 
 
 def _separate(input: Input, request: _Request) -> Generator[SeparatedFrame]:
-    source = request.open(input)
-    with closing(request.splits(input, source, LAYERS)) as splits:
+    with request.open(input) as source, closing(request.splits(input, source, LAYERS)) as splits:
         for split in splits:
             yield SeparatedFrame(split, source.format, request.settings)
