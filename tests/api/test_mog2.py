@@ -69,8 +69,6 @@ def test_a_umat_gives_a_umat(library):
 
 
 def test_known_foreground_is_marked_and_never_learnt(library):
-    if "knownForegroundMask" not in cv2.BackgroundSubtractorMOG2.apply.__doc__ and library is cv2:
-        pytest.skip("this OpenCV is older than knownForegroundMask")
     subtractor, frame = trained(library.createBackgroundSubtractorMOG2(20), 110), FRAMES[0].copy()
     known = np.zeros(frame.shape[:2], np.uint8)
     frame[60:90, 100:140], known[55:95, 95:145] = (255, 0, 255), 1

@@ -18,7 +18,6 @@ from vidrpca.core.options import ReadOptions
 from vidrpca.media.addresses import PIPE, SCHEMES, is_address, redact, split_address
 from vidrpca.media.read.video.containers import (
     GIVE_UP_AFTER,
-    open_container,
     open_stream,
     read_packets,
     stated_seconds,
@@ -136,8 +135,8 @@ class Connector:
             options |= RTSP_OPTIONS | self._media | self._tls_options()
         elif scheme in TLS_PORTS:
             options |= self._tls_options()
-        container = open_container(
-            f"{scheme}://{rest}", container_options=options, timeout=self._options.timeout
+        container = av.open(
+            f"{scheme}://{rest}", "r", container_options=options, timeout=self._options.timeout
         )
         return self._connection(container, "recording" if container.duration else "camera")
 
@@ -175,7 +174,7 @@ class Connector:
         if sys.platform != "linux":
             raise VidrpcaError(f"{self._name}: camera devices work on Linux only; pipe it in")
         device = str(Path(self._address).absolute())
-        container = open_container(device, format="v4l2", timeout=self._options.timeout)
+        container = av.open(device, "r", format="v4l2", timeout=self._options.timeout)
         return self._connection(container, "camera")
 
     def _open_pipe(self) -> Connection:

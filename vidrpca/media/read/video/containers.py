@@ -33,18 +33,11 @@ GIVE_UP_AFTER = 1000
 """Demuxer errors in a row."""
 
 
-def open_container(target: str | BinaryIO, **options: Any) -> InputContainer:
-    """`av.open` for reading. Recorders write tags in any encoding, which PyAV 18 must be told."""
-    if int(av.__version__.partition(".")[0]) < 19:
-        options["metadata_errors"] = "replace"
-    container: InputContainer = av.open(target, "r", **options)
-    return container
-
-
 def open_stream(file: BinaryIO, format: str | None = None, **options: str) -> InputContainer:
     """A container that reads this file object and can open nothing else, whatever it holds."""
-    return open_container(
+    return av.open(
         file,
+        "r",
         format=format,
         container_options={"protocol_whitelist": "none"} | options,
         buffer_size=READ_SIZE,
