@@ -19,10 +19,10 @@ import pytest
 
 from tests.support.processes import contents, finished_clips, wait_for
 from tests.support.scenes import Scene, Walker, write_video
-from vidrpca.batch.plan import Batch
-from vidrpca.batch.records import MARK
+from vidrpca.batch import dispatch
+from vidrpca.batch.plan import MARK, Batch
 from vidrpca.batch.search import find_clips
-from vidrpca.batch.workers import local
+from vidrpca.workers import local
 
 CRASH_ON_POISON = """
 import os, sys
@@ -236,10 +236,10 @@ def test_one_bar_covers_the_batch_on_a_terminal(desk):
 def test_jobs_default_to_what_cores_and_memory_allow(desk, monkeypatch, gigabytes, jobs):
     for number in range(6):
         desk.add(f"{number}.mp4")
-    monkeypatch.setattr(local, "available_cores", lambda: 4)
+    monkeypatch.setattr(dispatch, "available_cores", lambda: 4)
     monkeypatch.setattr(local, "available_memory", lambda: gigabytes * 1e9)
     sequences = [[clip] for clip in find_clips([str(desk.folder)], Path("out")).clips]
-    assert local.default_jobs(Batch(Path("out")), sequences) == jobs
+    assert dispatch.default_jobs(Batch(Path("out")), sequences) == jobs
 
 
 def test_a_clips_warnings_reach_the_messages_and_the_summary(desk):

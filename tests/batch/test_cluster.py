@@ -48,8 +48,8 @@ def test_a_killed_worker_then_a_stopped_batch_then_a_lost_scheduler(desk):
 
 
 def test_an_absent_scheduler_gets_one_line(desk, monkeypatch, capsys):
-    from vidrpca.batch.workers import cluster
     from vidrpca.cli.main import main
+    from vidrpca.workers import cluster
 
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     arguments = ["batch", str(desk.add("a.mp4")), "--out", str(desk.folder / "out")]

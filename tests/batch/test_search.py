@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidrpca import VidrpcaError
-from vidrpca.batch.records import MARK
+from vidrpca.batch.plan import MARK
 from vidrpca.batch.search import find_clips
 
 

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidrpca.batch import records
+from vidrpca.batch.dispatch import dispatch
 from vidrpca.batch.joined_digest import check_digest, write_digest
 from vidrpca.batch.keys import keyed
-from vidrpca.batch.plan import Batch, Clip, ClipSequence, Message, Notice, Outcome, Progress
+from vidrpca.batch.plan import Batch, Clip, ClipSequence, Outcome
 from vidrpca.batch.search import find_clips
 from vidrpca.batch.summary import PAGE, PHOTO_TABLE, TABLE, write_summary
 from vidrpca.core.clocks import given_time
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.jobs.roi import parse_regions, region_mask
 from vidrpca.media.formats import MAX_SIDE
+from vidrpca.workers.orders import Message, Notice, Progress, Reply
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,8 @@ def run_batch(
         key=lambda sequence: -sum(clip.size for clip in sequence)
     )  # no long one is left till last
     try:
-        if left and scheduler:
-            from vidrpca.batch.workers.cluster import run_on_cluster
-
-            run_on_cluster(batch, left, scheduler, ledger.send, stop or threading.Event())
-        elif left:
-            from vidrpca.batch.workers.local import run_locally
-
-            run_locally(batch, left, jobs, ledger.send, stop or threading.Event())
+        if left:
+            dispatch(batch, left, jobs, scheduler, ledger.send, stop or threading.Event())
     finally:
         outcomes = [ledger.outcomes[clip.name] for clip in found.clips]
         write_summary(batch.out, outcomes)
@@ -113,11 +109,11 @@ class _Outcomes:
         with self._lock:
             if isinstance(message, Progress):
                 self._advance(message.name, message.share)
-            elif isinstance(message, Outcome):
+            elif isinstance(message, Reply):
                 if self.outcomes[message.clip.name].status == "pending":
-                    self.outcomes[message.clip.name] = message
+                    outcome = self.outcomes[message.clip.name] = Outcome(**vars(message))
                     self._advance(message.clip.name, 1.0)
-                    self._on_message(message)
+                    self._on_message(outcome)
             elif message not in self._notices:
                 self._notices.add(message)
                 self._on_message(message)

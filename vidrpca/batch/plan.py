@@ -1,16 +1,17 @@
 """The description of a batch and of each clip's outcome. All of it pickles; imports are light."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from vidrpca.core.job import Outputs, VideoJob
+from vidrpca.workers.orders import Reply
 
 PICTURES = ("background", "foreground", "mask", "denoised", "preview", "annotated")
 FORMATS = ("mp4", "mov", "mkv", "webm", "png", "tif", "npy")
 EVENTS, THUMBNAIL, SCENE = "events.csv", "thumbnail.jpg", "scene.jpg"
 CLIPS, THUMBNAILS, DIGEST = "clips", "thumbnails", "digest.mp4"
+MARK = ".vidrpca-batch.json"
 PHOTOS = "(photos)"
 """Ends the name of a folder's photos, which are one clip."""
 
@@ -43,6 +44,8 @@ class Clip:
 class Batch:
     """What is done to every clip."""
 
+    RUNNER: ClassVar[str] = "vidrpca.batch.splitting.sequence"
+
     out: Path
     """Absolute."""
     template: VideoJob = field(default_factory=lambda: VideoJob(""))
@@ -53,6 +56,11 @@ class Batch:
     continuous: bool = False
     digest: Path | None = None
     """Where the clips' digests are joined."""
+
+    @property
+    def mark(self) -> Path:
+        """It says that the results under `out` are a batch's, and may be replaced."""
+        return self.out / MARK
 
     def files(self, clip: Clip) -> dict[str, str]:
         """The name of each output in a clip's folder."""
@@ -108,16 +116,7 @@ class Result:
         return min(1.0, active / self.duration) if active else 0.0
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A clip has a result, or an error, or neither if the batch was stopped before it."""
-
-    clip: Clip
-    result: Result | None = None
-    error: str = ""
-    workers: tuple[str, ...] = ()
-    """Those of a cluster on which it failed."""
-
+class Outcome(Reply[Clip, Result]):
     @property
     def message(self) -> str:
         return "; ".join(self.result.warnings) if self.result else self.error
@@ -129,22 +128,5 @@ class Outcome:
         return "failed" if self.error else "pending"
 
 
-@dataclass(frozen=True)
-class Progress:
-    name: str
-    share: float
-    """How much of the clip is done."""
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something for the user to know."""
-
-    text: str
-    is_warning: bool = False
-
-
-Message = Outcome | Progress | Notice
-Send = Callable[[Message], None]
 ClipSequence = list[Clip]
 """Clips that are split in order with one background: a folder's, or a clip alone."""

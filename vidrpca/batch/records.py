@@ -12,15 +12,13 @@ from vidrpca.outputs.protection import Protection
 from vidrpca.outputs.small_files import write_file
 
 MARK_FORMAT, RECORD_FORMAT = 1, 3
-MARK = ".vidrpca-batch.json"
-"""In the output folder: says that the results under it are a batch's, and may be replaced."""
 RECORD = "record.json"
 """In a clip's folder: written last, so it vouches for all the rest."""
 
 
 def claim(batch: Batch, names: Sequence[str]) -> None:
     """Make or take over the output folder, unless these names in it are someone else's."""
-    mark, overwrite = batch.out / MARK, batch.template.overwrite
+    mark, overwrite = batch.mark, batch.template.overwrite
     if _read(mark, MARK_FORMAT):
         return
     if mark.exists() and not overwrite:

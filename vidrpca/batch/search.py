@@ -10,8 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from vidrpca.batch.joined_digest import is_digest
-from vidrpca.batch.plan import PHOTOS, Clip
-from vidrpca.batch.records import MARK
+from vidrpca.batch.plan import MARK, PHOTOS, Clip
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.addresses import is_address, redact
 from vidrpca.media.read.source import VIDEO_NAME

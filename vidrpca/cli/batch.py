@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from vidrpca.batch.plan import FORMATS, PICTURES, Batch, Notice, Outcome
+from vidrpca.batch.plan import FORMATS, PICTURES, Batch, Outcome
 from vidrpca.cli import arguments
 from vidrpca.cli.config import parse_with_config
 from vidrpca.cli.console import Stop, say
@@ -15,6 +15,7 @@ from vidrpca.cli.progress import ProgressBar
 from vidrpca.core.job import VideoJob, check_skimmable
 from vidrpca.core.options import EventOptions, Quality, ReadOptions
 from vidrpca.core.settings import Settings
+from vidrpca.workers.orders import Notice
 
 DESCRIPTION = """\
 Split many clips. Each gets a folder under DIR, in a mirror of the input tree.

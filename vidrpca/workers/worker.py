@@ -3,11 +3,13 @@
 import os
 import pickle
 import threading
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 
-from vidrpca.batch.plan import Batch, ClipSequence, Message, Notice
 from vidrpca.core.program import as_program
+from vidrpca.workers.orders import Footage, Message, Notice, Order
 
 
 def main() -> None:
@@ -16,7 +18,7 @@ def main() -> None:
     # On Windows, loading NumPy or SciPy waits for ever while standard input is being read.
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
-    orders: SimpleQueue[tuple[Batch, ClipSequence]] = SimpleQueue()
+    orders: SimpleQueue[tuple[Order, Sequence[Footage]]] = SimpleQueue()
     sending = threading.Lock()
 
     def listen() -> None:
@@ -38,10 +40,9 @@ def main() -> None:
     threading.Thread(target=listen, daemon=True).start()
     try:
         with as_program(lambda text: send(Notice(text))):
-            from vidrpca.batch.workers.sequence import split_sequence
-
             while True:
-                split_sequence(*orders.get(), send)
+                order, sequence = orders.get()
+                import_module(order.RUNNER).split_sequence(order, sequence, send)
     except BaseException:
         import traceback
 

@@ -11,14 +11,11 @@ from vidrpca.batch.plan import (
     Batch,
     Clip,
     ClipSequence,
-    Notice,
     Outcome,
-    Progress,
     Result,
-    Send,
 )
-from vidrpca.batch.workers.activity import Activity
-from vidrpca.batch.workers.models import Models
+from vidrpca.batch.splitting.activity import Activity
+from vidrpca.batch.splitting.models import Models
 from vidrpca.core.errors import VidrpcaError, explain
 from vidrpca.core.job import Outputs, Summary, VideoJob
 from vidrpca.jobs.run import make_separator, run_video
@@ -26,11 +23,10 @@ from vidrpca.media.formats import PictureFormat
 from vidrpca.media.read.opening import is_live, open_source
 from vidrpca.media.read.source import Source
 from vidrpca.outputs.small_files import write_file
+from vidrpca.workers.orders import COMPILING, Progress, Send
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
-
-COMPILING = "a worker is compiling the kernels, which it does on its first run only"
 
 
 def split_sequence(batch: Batch, sequence: ClipSequence, send: Send) -> None:
@@ -58,7 +54,7 @@ class _Camera:
         self._unread: list[Clip] = []
 
     def result(self, clip: Clip) -> Result:
-        if not (self._batch.out / records.MARK).exists():
+        if not self._batch.mark.exists():
             raise VidrpcaError(f"the worker does not see the output folder {self._batch.out}")
         if result := records.finished(self._batch, clip):
             self._unread.append(clip)
@@ -105,7 +101,7 @@ class _Camera:
             separator=separator,
             progress=progress,
             observer=activity,
-            on_compile=lambda: self._send(Notice(COMPILING)),
+            on_compile=lambda: self._send(COMPILING),
         )
         self._carried = format, separator
         return summary

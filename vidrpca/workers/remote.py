@@ -8,12 +8,13 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from vidrpca import __version__
-from vidrpca.batch.plan import Batch, ClipSequence, Message, Outcome, Progress
-from vidrpca.batch.records import MARK
-from vidrpca.batch.workers.pool import WorkerPool, environment
+from vidrpca.workers.orders import Footage, Message, Order, Progress, Reply
+from vidrpca.workers.pool import WorkerPool, environment
 
 PROGRESS_SECONDS = 1.0
 
@@ -22,11 +23,12 @@ _pool = WorkerPool()
 _ended: set[str] = set()
 
 
-def check_worker(out: Path, clips: list[Path], version: str) -> str | None:
+def check_worker(order: Order, clips: list[Path], version: str) -> str | None:
     """Why this worker cannot take part."""
     if version != __version__:
         return f"it has vidrpca {__version__}, not {version}"
-    if not (out / MARK).exists():
+    out = order.mark.parent
+    if not order.mark.exists():
         return f"it does not see the output folder {out}"
     if not os.access(out, os.W_OK):
         return f"it may not write in {out}"
@@ -36,18 +38,18 @@ def check_worker(out: Path, clips: list[Path], version: str) -> str | None:
         sys.executable,
         "-P",
         "-c",
-        f"import {__package__}.sequence, vidrpca.stream.separator",
+        f"import {order.RUNNER}, vidrpca.stream.separator",
     ]
     trial = subprocess.run(command, env=environment(), capture_output=True, text=True)
     cause = (trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"])[-1]
     return f"its install is broken ({cause})" if trial.returncode else None
 
 
-def run_sequence(sequence: ClipSequence, batch: Batch, topic: str) -> list[Outcome]:
+def run_sequence(sequence: Sequence[Footage], order: Order, topic: str) -> list[Reply[Any, Any]]:
     from distributed import get_client, get_worker
 
     worker = get_worker()
-    key, outcomes = worker.get_current_task(), dict[str, Outcome]()
+    key, replies = worker.get_current_task(), dict[str, Reply[Any, Any]]()
     sent = asked = time.monotonic()
     wanted = True
 
@@ -56,8 +58,8 @@ def run_sequence(sequence: ClipSequence, batch: Batch, topic: str) -> list[Outco
 
     def send(message: Message) -> None:
         nonlocal sent
-        if isinstance(message, Outcome):
-            outcomes[message.clip.name] = message
+        if isinstance(message, Reply):
+            replies[message.clip.name] = message
             report(message.clip.name, 1.0)
         elif isinstance(message, Progress) and time.monotonic() > sent + PROGRESS_SECONDS:
             sent = time.monotonic()
@@ -71,13 +73,13 @@ def run_sequence(sequence: ClipSequence, batch: Batch, topic: str) -> list[Outco
             wanted = key in get_client().processing([worker.address]).get(worker.address, ())
         return not wanted or topic in _ended
 
-    _pool.split(batch, sequence, send, stopped)
+    _pool.split(order, sequence, send, stopped)
     if stopped():
         _pool.close_idle()
-    return [outcomes.get(clip.name, Outcome(clip, error="it was cancelled")) for clip in sequence]
+    return [replies.get(clip.name, Reply(clip, error="it was cancelled")) for clip in sequence]
 
 
-def end_batch(topic: str) -> None:
-    """Stop a batch's tasks, and end the worker processes that wait for more."""
+def end_order(topic: str) -> None:
+    """Stop an order's tasks, and end the worker processes that wait for more."""
     _ended.add(topic)
     _pool.close_idle()

@@ -6,11 +6,11 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vidrpca.batch.plan import Batch, ClipSequence, Message, Outcome, Send
+from vidrpca.workers.orders import Footage, Message, Order, Reply, Send
 
 ATTEMPTS = 2
 """A worker may die through no fault of its clip, so the clip gets another."""
@@ -25,15 +25,15 @@ class WorkerPool:
         self._lock = threading.Lock()
 
     def split(
-        self, batch: Batch, sequence: ClipSequence, send: Send, stopped: Callable[[], bool]
+        self, order: Order, sequence: Sequence[Footage], send: Send, stopped: Callable[[], bool]
     ) -> None:
-        """Tell every clip's outcome, some perhaps twice, unless stopped."""
+        """Tell every clip's reply, some perhaps twice, unless stopped."""
         deaths: list[int] = []
         while sequence and not stopped():
             worker, reached = self._take(), 0
-            for message in worker.ask(batch, sequence):
+            for message in worker.ask(order, sequence):
                 send(message)
-                reached += isinstance(message, Outcome)
+                reached += isinstance(message, Reply)
                 if reached == len(sequence):
                     self._idle.append(worker)
                     return
@@ -42,7 +42,7 @@ class WorkerPool:
             cause = self._close(worker)
             deaths.append(reached)
             if deaths.count(reached) == ATTEMPTS and not stopped():
-                send(Outcome(sequence[reached], error=f"its worker died ({cause})"))
+                send(Reply(sequence[reached], error=f"its worker died ({cause})"))
                 sequence, deaths = sequence[reached + 1 :], []
 
     def interrupt(self) -> None:
@@ -73,18 +73,18 @@ class _Worker:
     """A plain subprocess, which ends with its parent.
 
     Pools built on `multiprocessing`, such as loky's and Pebble's, cannot start in a Dask worker,
-    which is a daemon, and their workers go on writing after the batch is killed.
+    which is a daemon, and their workers go on writing after their parent is killed.
     """
 
     def __init__(self) -> None:
-        self.process = launch("worker")
+        self.process = launch(f"{__package__}.worker")
         assert self.process.stdin and self.process.stdout
         self._requests, self._replies = self.process.stdin, self.process.stdout
 
-    def ask(self, batch: Batch, sequence: ClipSequence) -> Iterator[Message]:
+    def ask(self, order: Order, sequence: Sequence[Footage]) -> Iterator[Message]:
         """The worker's messages, which end only if it dies."""
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            pickle.dump((batch, sequence), self._requests)
+            pickle.dump((order, sequence), self._requests)
             self._requests.flush()
             while True:
                 yield pickle.load(self._replies)
@@ -102,9 +102,9 @@ class _Worker:
 
 
 def launch(module: str, *arguments: Path) -> subprocess.Popen[bytes]:
-    """Run a module of this package in a new process, with pipes to and from it."""
+    """Run one of our modules in a new process, with pipes to and from it."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments],
+        [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=environment(),

@@ -1,4 +1,4 @@
-"""Runs a batch's clips on a Dask cluster whose workers see the same files."""
+"""Runs an order's clips on a Dask cluster whose workers see the same files."""
 
 import logging
 import os
@@ -6,15 +6,16 @@ import threading
 import time
 import uuid
 from collections import Counter, deque
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vidrpca import __version__
-from vidrpca.batch.plan import Batch, ClipSequence, Notice, Outcome, Progress, Send
-from vidrpca.batch.workers.remote import check_worker, end_batch, run_sequence
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.addresses import redact
+from vidrpca.workers.orders import Footage, Notice, Order, Progress, Reply, Send
+from vidrpca.workers.remote import check_worker, end_order, run_sequence
 
 POLL_SECONDS = 0.05
 CONNECT_SECONDS = 10
@@ -24,13 +25,16 @@ TRIES = 3
 
 
 def run_on_cluster(
-    batch: Batch, sequences: list[ClipSequence], address: str, send: Send, stop: threading.Event
+    order: Order,
+    sequences: Sequence[Sequence[Footage]],
+    address: str,
+    send: Send,
+    stop: threading.Event,
 ) -> None:
-    batch = replace(batch, template=replace(batch.template, threads=batch.template.threads or 1))
     with _connect(address) as client:
         if not client.nthreads():
             send(Notice("the cluster has no workers yet; waiting for one"))
-        dispatcher = _Dispatcher(client, batch, sequences, send)
+        dispatcher = _Dispatcher(client, order, sequences, send)
         while dispatcher.is_busy and not stop.wait(POLL_SECONDS):
             try:
                 if client.status == "running":
@@ -40,13 +44,13 @@ def run_on_cluster(
                 pass
             raise VidrpcaError(f"{redact(address)}: the connection to the scheduler was lost")
         if fit := dispatcher.fit_workers:
-            client.run(end_batch, dispatcher.topic, workers=fit, on_error="ignore")
+            client.run(end_order, dispatcher.topic, workers=fit, on_error="ignore")
 
 
 @dataclass
 class _Assignment:
-    sequence: ClipSequence
-    failures: dict[str, list[Outcome]] = field(default_factory=dict)
+    sequence: Sequence[Footage]
+    failures: dict[str, list[Reply[Any, Any]]] = field(default_factory=dict)
     """The clips that failed on each worker that has tried it."""
 
 
@@ -54,9 +58,9 @@ class _Dispatcher:
     """Gives clips only to workers that have passed a check, and a failed one to another."""
 
     def __init__(
-        self, client: Any, batch: Batch, sequences: list[ClipSequence], send: Send
+        self, client: Any, order: Order, sequences: Sequence[Sequence[Footage]], send: Send
     ) -> None:
-        self._client, self._batch, self._send = client, batch, send
+        self._client, self._order, self._send = client, order, send
         self.topic = f"vidrpca-{uuid.uuid4().hex}"
         client.subscribe_topic(self.topic, lambda event: send(_progress(*event[1])))
         self._waiting = deque(map(_Assignment, sequences))
@@ -87,7 +91,7 @@ class _Dispatcher:
                 self._collect(future, worker, work)
         busy = Counter(worker for worker, _ in self._running.values())
         for worker in self._threads.keys() - self._faults.keys() - busy.keys():
-            self._submit(worker, None, check_worker, self._batch.out, self._sample, __version__)
+            self._submit(worker, None, check_worker, self._order, self._sample, __version__)
         self._assign(busy)
         self._give_up_if_none_is_fit()
 
@@ -104,7 +108,7 @@ class _Dispatcher:
             ]:
                 self._waiting.remove(work)
                 free[untried[0]] -= 1
-                self._submit(untried[0], work, run_sequence, work.sequence, self._batch, self.topic)
+                self._submit(untried[0], work, run_sequence, work.sequence, self._order, self.topic)
             elif not work.failures:
                 return  # those that failed come first, so no thread is free
 
@@ -127,22 +131,22 @@ class _Dispatcher:
                 self._judge(worker, result)
             return
         if not isinstance(result, list):
-            result = [Outcome(clip, error=result or "it was lost") for clip in work.sequence]
+            result = [Reply(clip, error=result or "it was lost") for clip in work.sequence]
         self._settle(work, worker, result)
 
-    def _settle(self, work: _Assignment, worker: str, outcomes: list[Outcome]) -> None:
-        done = {outcome.clip.name for outcome in outcomes if outcome.result}
-        for outcome in outcomes:
-            if outcome.result:
-                self._send(outcome)
+    def _settle(self, work: _Assignment, worker: str, replies: list[Reply[Any, Any]]) -> None:
+        done = {reply.clip.name for reply in replies if reply.result}
+        for reply in replies:
+            if reply.result:
+                self._send(reply)
         for other, failures in work.failures.items():
             if blamed := [failure for failure in failures if failure.clip.name in done]:
                 self._blame(other, blamed[0])
-        if failures := [outcome for outcome in outcomes if not outcome.result]:
+        if failures := [reply for reply in replies if not reply.result]:
             work.failures[worker] = failures
             self._waiting.appendleft(work)
 
-    def _blame(self, worker: str, failure: Outcome) -> None:
+    def _blame(self, worker: str, failure: Reply[Any, Any]) -> None:
         """Another worker has split a clip that this one could not."""
         self._strikes[worker] += 1
         if self._strikes[worker] == 1:
@@ -168,7 +172,7 @@ class _Dispatcher:
         elif self._all_unfit_since is None:
             self._all_unfit_since = time.monotonic()
         elif time.monotonic() > self._all_unfit_since + CONNECT_SECONDS:
-            raise VidrpcaError("none of the cluster's workers can run the batch")
+            raise VidrpcaError("none of the cluster's workers can do the work")
 
 
 def _connect(address: str) -> Any:

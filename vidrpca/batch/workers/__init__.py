@@ -1,1 +1,0 @@
-"""Where a batch's clips are split: in local processes, or on a Dask cluster."""
