@@ -68,6 +68,11 @@ class ShotTracker(Stored):
         return self._path.undecided_since
 
     @property
+    def is_settled(self) -> bool:
+        """Whether the last frame was recognised in its shot."""
+        return self._loss is None
+
+    @property
     def moving_frame(self) -> AnalysisFrame | None:
         """The last frame, if the camera is away, so that the step from it is sure to be needed."""
         return self._path.frames[-1] if self._loss and self._loss.departed else None

@@ -151,9 +151,7 @@ def main(argv: list[str]) -> int:
 
         def on_message(message: Outcome | Notice) -> None:
             if isinstance(message, Notice):
-                bar.warn(f"warning: {message.text}") if message.is_warning else bar.say(
-                    message.text
-                )
+                bar.notify(message)
             elif message.result is None:
                 where = f" (tried on {', '.join(message.workers)})" * bool(message.workers)
                 bar.warn(f"failed: {message.clip.name}: {message.error}{where}")

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from vidrpca.cli.console import say
+from vidrpca.workers.orders import Notice
 
 
 class ProgressBar:
@@ -30,6 +31,12 @@ class ProgressBar:
         """A remark, unless quiet."""
         if not self._quiet:
             self.warn(message)
+
+    def notify(self, notice: Notice) -> None:
+        if notice.is_warning:
+            self.warn(f"warning: {notice.text}")
+        else:
+            self.say(notice.text)
 
     def warn(self, message: str) -> None:
         if self._bar is not None:

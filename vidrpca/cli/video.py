@@ -40,6 +40,10 @@ OUTPUT_KINDS = """\
 A picture output is a video (.mp4 .mov .mkv .webm .avi .ts), a stack (.tif),
 unrounded values (.npy), a folder of PNGs (no extension), or - for a pipe."""
 
+LONG_FILES = """\
+A file of ten minutes or more is split in parts, side by side.
+After a kill or Ctrl-C, the same command carries on."""
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = arguments.Parser(
@@ -64,6 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
     arguments.add_reading_options(parser)
     arguments.add_object_options(parser)
     arguments.add_event_options(parser)
+    _add_part_options(parser)
     _add_model_options(parser)
     _add_live_options(parser)
     arguments.add_solver_options(parser)
@@ -87,6 +92,14 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--annotated", metavar="PATH", help="the input with boxes, identities and trails")
     add("--report", metavar="PATH", help="settings, timings, losses and solves, as JSON")
     add("--overwrite", action="store_true", help="replace existing outputs")
+
+
+def _add_part_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("long files", LONG_FILES).add_mutually_exclusive_group()
+    group.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run the parts on a Dask cluster that sees the files"
+    )
+    group.add_argument("--one-pass", action="store_true", help="do not use parts")
 
 
 def _add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -142,6 +155,8 @@ def job_from(args: argparse.Namespace) -> VideoJob:
         events=arguments.from_args(EventOptions, args),
         scene=args.scene,
         model=args.model,
+        one_pass=args.one_pass,
+        scheduler=args.scheduler,
     )
 
 
@@ -151,7 +166,7 @@ def main(argv: list[str]) -> int:
     if not job.settings.exact:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
     with stop.on_signals(), closing(ProgressBar(args.quiet)) as bar:
-        from vidrpca.jobs.run import Stopped, run_video
+        from vidrpca.jobs.run import RESUMABLE, Stopped, run_video
 
         try:
             summary = run_video(
@@ -160,6 +175,7 @@ def main(argv: list[str]) -> int:
                 progress=bar.update,
                 on_compile=lambda: bar.say(COMPILING),
                 on_connection=lambda up: bar.say(RECONNECTED if up else DISCONNECTED),
+                on_notice=bar.notify,
             )
         except Stopped as error:
             bar.close()
@@ -169,6 +185,8 @@ def main(argv: list[str]) -> int:
         say(f"warning: {warning}")
     if summary.partial or not args.quiet:
         say(closing_line(summary) + _clock_remark(job.outputs, summary))
+    if summary.partial and summary.parts:
+        say(RESUMABLE)
     return stop.status if summary.partial else 0
 
 

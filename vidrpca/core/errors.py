@@ -2,6 +2,7 @@
 
 import errno
 import mmap
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -29,6 +30,13 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     return f"unexpected {type(error).__name__}: {error} (VIDRPCA_DEBUG=1 shows where)"
+
+
+def explain_failure(error: Exception) -> str:
+    """The same for a worker, which carries on, unless a traceback is wanted."""
+    if os.environ.get("VIDRPCA_DEBUG") and not isinstance(error, VidrpcaError):
+        raise error
+    return explain(error)
 
 
 def check_memory(needed: int = RESERVE) -> None:

@@ -74,6 +74,10 @@ class VideoJob:
     scene: Name | None = None
     model: Name | None = None
     """A picture of the empty scene, or a stored model, to start from."""
+    one_pass: bool = False
+    """Whether even a long file is split without parts."""
+    scheduler: str | None = None
+    """The Dask cluster on which a long file's parts run."""
 
     def __post_init__(self) -> None:
         if self.segment is not None and not 1 <= self.segment < math.inf:
@@ -111,3 +115,5 @@ class Summary:
     log: RunLog
     clock_source: str | None
     """A key of `CLOCK_SOURCES`."""
+    parts: int
+    """In how many the input was split side by side; 0 if in one pass, which cannot be resumed."""

@@ -42,6 +42,15 @@ class ReadLog:
         if text not in self.notes:
             self.notes.append(text)
 
+    def extend(self, later: ReadLog) -> None:
+        for name, value in vars(later).items():
+            if name in ("truncated", "longest_skip"):
+                setattr(self, name, max(getattr(self, name), value))
+            elif name != "notes":
+                setattr(self, name, getattr(self, name) + value)
+        for text in later.notes:
+            self.note(text)
+
     def warnings(self, fps: float) -> list[str]:
         """The log as sentences for the user."""
         lines = []
@@ -92,6 +101,19 @@ class RunLog:
 
     def add_unfollowed(self, start: float, end: float) -> None:
         self._add_stretch(self.unfollowed, start, end)
+
+    def extend(self, later: RunLog, times: tuple[float, float], frames: range) -> None:
+        """Add what another log says of these times and frames."""
+        self.windows += (window for window in later.windows if window.first_frame in frames)
+        self.outlier_frames += (frame for frame in later.outlier_frames if frame in frames)
+        self.cuts += (time for time in later.cuts if times[0] <= time < times[1])
+        self.notes += (note for note in later.notes if note not in self.notes)
+        for name in ("camera_moves", "unfollowed"):
+            for start, end in getattr(later, name):
+                if end > times[0] and start < times[1]:
+                    self._add_stretch(getattr(self, name), max(start, times[0]), min(end, times[1]))
+        for stage, seconds in later.seconds.items():
+            self.seconds[stage] += seconds
 
     def _add_stretch(self, stretches: list[tuple[float, float]], start: float, end: float) -> None:
         """It is joined with those that it overlaps, or nearly."""

@@ -36,17 +36,16 @@ def merged(boxes: Iterable[Box]) -> list[Box]:
     """Boxes that hold the given ones, and do not overlap."""
     result: list[Box] = []
     for box in boxes:
-        while other := next((other for other in result if _overlap(box, other)), None):
+        while other := next((other for other in result if overlap(box, other)), None):
             result.remove(other)
             box = enclosing(box, other)
         result.append(box)
     return result
 
 
-def _overlap(a: Box, b: Box) -> bool:
-    return (
-        a.x < b.x + b.width
-        and b.x < a.x + a.width
-        and a.y < b.y + b.height
-        and b.y < a.y + a.height
-    )
+def overlap(a: Box, b: Box) -> float:
+    """The intersection over the union."""
+    across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
+    down = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
+    shared = max(across, 0) * max(down, 0)
+    return shared and shared / (a.width * a.height + b.width * b.height - shared)

@@ -17,7 +17,7 @@ from vidrpca.outputs.clip_folder import ClipFolder
 from vidrpca.outputs.destinations import destinations
 from vidrpca.outputs.output import Output, Segments, writing
 from vidrpca.outputs.protection import Protection
-from vidrpca.outputs.sinks import SinkMaker
+from vidrpca.outputs.sinks import OpenVideo, SinkMaker
 from vidrpca.outputs.staging import StagedFile
 from vidrpca.outputs.stills import StillFiles
 
@@ -53,6 +53,15 @@ class Recorder:
     @property
     def segments(self) -> int:
         return max((output.files for output in self._outputs), default=0)
+
+    def write_videos_with(self, open_video: OpenVideo, *, encodes: bool) -> None:
+        """Call it before the first split. What only copies packets is quicker without threads."""
+        self._sinks.open_video = open_video
+        if not encodes:
+            self._threads, self._sinks.is_threaded = 1, False
+            for consumer in self._consumers.values():
+                consumer.finish()
+            self._consumers = {output: self._consumer(output) for output in self._outputs}
 
     def put(self, split: Split) -> bool:
         """Pass a split to every output. False once halted."""

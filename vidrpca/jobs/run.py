@@ -12,6 +12,9 @@ from vidrpca.core.frames import Split
 from vidrpca.core.job import Summary, VideoJob
 from vidrpca.core.machine import MemoryGuard, available_cores
 from vidrpca.core.runlog import RunLog
+from vidrpca.jobs.parts.cuts import cut_into_parts
+from vidrpca.jobs.parts.joining import Joiner
+from vidrpca.jobs.parts.store import PieceStore, clear_parts
 from vidrpca.jobs.pipeline import (
     Pipeline,
     new_separator,
@@ -28,11 +31,13 @@ from vidrpca.media.read.source import Source
 from vidrpca.outputs.destinations import destinations, layers_of
 from vidrpca.outputs.report import report_text, run_warnings
 from vidrpca.stream.prior import Prior
+from vidrpca.workers.orders import Notice
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
 
 POLL_SECONDS = 0.05
+RESUMABLE = "run the same command again to carry on"
 
 
 class Stopped(VidrpcaError):
@@ -52,6 +57,7 @@ class _Callbacks:
     observer: Callable[[Split, Source], None]
     on_compile: Callable[[], None]
     on_connection: Callable[[bool], None]
+    on_notice: Callable[[Notice], None]
 
 
 def make_separator(job: VideoJob, prior: Prior | None = None) -> Separator:
@@ -72,13 +78,15 @@ def run_video(
     observer: Callable[[Split, Source], None] | None = None,
     on_compile: Callable[[], None] = _ignore,
     on_connection: Callable[[bool], None] = _ignore,
+    on_notice: Callable[[Notice], None] = _ignore,
 ) -> Summary:
     """Split the job's input into its outputs, or raise and give no output its name.
 
     Setting `stop` ends the job within two seconds and keeps the frames so far. `progress` gets the
     frames done and expected, on the caller's thread. `observer` sees every split, on the computing
     thread. `on_compile` is called if kernels are compiled, and `on_connection` when a camera goes
-    (False) or comes back (True).
+    (False) or comes back (True). `on_notice` hears of a long file's parts, on any thread; their
+    splits have no pictures.
     """
     started, stop = time.perf_counter(), stop or threading.Event()
     destinations(job)  # a bad name is refused before a camera is contacted
@@ -90,7 +98,9 @@ def run_video(
         source.close()
         raise
     with closing(run):
-        callbacks = _Callbacks(progress or _ignore, observer or _ignore, on_compile, on_connection)
+        callbacks = _Callbacks(
+            progress or _ignore, observer or _ignore, on_compile, on_connection, on_notice
+        )
         run.work(separator, callbacks)
         return run.commit(started)
 
@@ -115,15 +125,19 @@ class _Run:
         self._prior = prior_for(job.scene, job.model, self._settings, source.format)
         self._log = RunLog()
         self._recorder = Recorder(job, source, self._log, threads)
+        self._joiner: Joiner | None = None
         self._complete = False
 
     def work(self, separator: Separator | None, callbacks: _Callbacks) -> None:
         if self._job.outputs.named().keys() == {"still"} and self._sample_still(callbacks):
             return
-        pipeline = Pipeline(self._source, self._settings, self._log, threaded=self._threads > 1)
-        if separator is None:
-            pipeline.prefetch_samples()
-        task = Task("compute", lambda: self._compute(pipeline, separator, callbacks))
+        if separator is None and (joiner := self._start_parts(callbacks)):
+            task = Task("join", lambda: self._join(joiner, callbacks))
+        else:
+            pipeline = Pipeline(self._source, self._settings, self._log, self._threads > 1)
+            if separator is None:
+                pipeline.prefetch_samples()
+            task = Task("compute", lambda: self._compute(pipeline, separator, callbacks))
         try:
             self._supervise(task, callbacks)
         finally:
@@ -134,7 +148,7 @@ class _Run:
     def commit(self, started: float) -> Summary:
         source, recorder = self._source, self._recorder
         if not recorder.frames and self._stop.is_set():
-            raise Stopped
+            raise Stopped(f"interrupted; {RESUMABLE}") if self._joiner else Stopped()
         has_end = not source.live or source.expected_frames is not None
         partial = has_end and not self._complete
         warnings = run_warnings(source, self._settings, self._log)  # before outputs join a folder
@@ -153,14 +167,41 @@ class _Run:
             reading=source.log,
             log=self._log,
             clock_source=source.clock_source,
+            parts=self._joiner.parts if self._joiner else 0,
         )
         if self._job.outputs.report is not None:
             text = report_text(self._job, self._settings, self._threads, summary)
             summary.written.append(recorder.commit_report(text, partial))
+        if not partial:
+            clear_parts(self._job)
         return summary
 
     def close(self) -> None:
+        if self._joiner:
+            self._joiner.close()
         self._recorder.discard()
+
+    def _start_parts(self, callbacks: _Callbacks) -> Joiner | None:
+        """None if the job is done in one pass."""
+        job, source = self._job, self._source
+        self._supervise(task := Task("cut", lambda: cut_into_parts(job, source)), callbacks)
+        if self._stop.is_set() and not source.live:
+            raise Stopped
+        if parts := task.result():
+            store = PieceStore.claim(job, self._settings, parts)
+            self._joiner = Joiner(store, parts, source, callbacks.on_notice)
+            self._recorder.write_videos_with(self._joiner.open_video, encodes=False)
+        elif job.scheduler:
+            self._log.notes.append("the cluster was not used: this job is not split in parts")
+        return self._joiner
+
+    def _join(self, joiner: Joiner, callbacks: _Callbacks) -> None:
+        with closing(self._source):
+            for split in joiner.splits(self._log):
+                if self._stop.is_set() or not self._recorder.put(split):
+                    return
+                callbacks.observer(split, self._source)
+            self._complete = joiner.is_complete
 
     def _sample_still(self, callbacks: _Callbacks) -> bool:
         """False if the clip has to be split."""
@@ -191,7 +232,10 @@ class _Run:
             task.join(POLL_SECONDS)
             self._recorder.check()
             memory.check()
-            callbacks.progress(self._recorder.frames, source.expected_frames)
+            if self._joiner:
+                callbacks.progress(self._joiner.done, self._joiner.total)
+            else:
+                callbacks.progress(self._recorder.frames, source.expected_frames)
             if source.connected != connected:
                 callbacks.on_connection(connected := not connected)
         task.join(GRACE_SECONDS)  # a live source ends by itself, with the frames held back

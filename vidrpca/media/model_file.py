@@ -22,9 +22,9 @@ LARGEST = 2 << 30
 """Bytes, unpacked. A model of 8K takes a fifth of that."""
 
 
-def model_bytes(model: State) -> bytes:
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+def model_bytes(model: State, *, compact: bool = True) -> bytes:
+    file, method = io.BytesIO(), zipfile.ZIP_DEFLATED if compact else zipfile.ZIP_STORED
+    with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
 
         def stored(value: Any) -> dict[str, str]:
             name = f"{len(archive.namelist())}.npy"

@@ -64,6 +64,7 @@ def report_text(job: VideoJob, settings: Settings, threads: int, summary: Summar
         "frames": summary.frames,
         "duration": round(summary.duration, 6),
         "clock": summary.clock_source,
+        "parts": summary.parts,
         "partial": summary.partial,
         "warnings": summary.warnings,
         **reading,

@@ -11,6 +11,7 @@ from vidrpca.core.frames import WHOLE_INPUT, Frame, Planes, Split
 from vidrpca.core.job import VideoJob
 from vidrpca.core.runlog import RunLog
 from vidrpca.media.formats import PictureFormat, cut_out
+from vidrpca.media.read.rereading import Rereader
 from vidrpca.media.read.source import Source
 from vidrpca.media.write.encoding import MUXERS, PIPE_MUXER, VideoWriter, codec_for, stored_format
 from vidrpca.media.write.lossless import NpyWriter, PngWriter, TiffWriter
@@ -26,6 +27,8 @@ from vidrpca.outputs.staging import StagedFile, StagedFolder, StandardOutput
 
 Pick = Callable[[Split], Planes]
 Staged = StagedFile | StagedFolder | StandardOutput
+OpenVideo = Callable[[str, BinaryIO, str, Track], VideoWriter]
+"""From an output's kind, file, muxer and track."""
 RANGE_SAMPLE_FRAMES = 12
 
 
@@ -40,7 +43,8 @@ class _PictureSink:
         self._pick, self._writer = pick, writer
 
     def write(self, split: Split) -> None:
-        self._writer.write(self._pick(split), split.frame)
+        # A split from a part has no pictures: its writer has them, encoded.
+        self._writer.write(split.frame.planes and self._pick(split), split.frame)
 
     def close(self) -> None:
         self._writer.close()
@@ -53,7 +57,8 @@ class SinkMaker:
         self._job, self._source, self._log = job, source, log
         self.streaming = source.live or job.settings.live
         self.notes: dict[str, None] = {}
-        self._is_threaded = threads > 1
+        self.open_video: OpenVideo = lambda kind, *target: VideoWriter(*target)
+        self.is_threaded = threads > 1
         self._threads = min(max(threads // 2, 1), 8)
         self._shown = source.format.shown
         self._sound = Sound(source.packets["erased"])
@@ -118,7 +123,7 @@ class SinkMaker:
 
     def _behind(self, destination: Destination, writer: Writer) -> Writer:
         """For pictures that take as long to make as to encode. A pipe may block for ever."""
-        return Behind(writer) if self._is_threaded and destination.form != "pipe" else writer
+        return Behind(writer) if self.is_threaded and destination.form != "pipe" else writer
 
     def _event_sink(self, destination: Destination, file: BinaryIO, first: Frame) -> Sink:
         source, options, suffix = self._source, self._job.events, destination.path.suffix.lower()
@@ -128,9 +133,8 @@ class SinkMaker:
             writer = digest_writer(file, muxer, streaming=self.streaming or is_pipe)
             name = self._job.caption or (source.name if source.live else Path(source.name).name)
             track, starts = self.input_track(first), self._log.digest_starts
-            return Digest(
-                writer, track, name, options, starts, photos=source.clock_source == "exif"
-            )
+            photos = source.clock_source == "exif"
+            return Digest(writer, track, name, options, starts, Rereader(source), photos=photos)
         if destination.kind == "tracks":
             if suffix == ".json":
                 return CocoTracks(file, source.format)
@@ -211,7 +215,7 @@ class SinkMaker:
                 f"the odd size {width}x{height} is kept in H.264 4:4:4, which some players refuse"
             )
             self.notes[note] = None
-        return VideoWriter(staged.file, muxer, track)
+        return self.open_video(destination.kind, staged.file, muxer, track)
 
 
 def _mask(split: Split) -> Planes:

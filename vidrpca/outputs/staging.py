@@ -25,7 +25,7 @@ def partial_name(path: Path) -> Path:
     return next(name for name in names if not os.path.lexists(name))
 
 
-def _hidden_name(path: Path) -> Path:
+def hidden_name(path: Path) -> Path:
     """Always the same, so that a run clears away what a killed one left, and short enough."""
     return path.with_name(
         f".vidrpca-{zlib.crc32(os.fsencode(path.name)):08x}-{path.name[-40:]}.part"
@@ -76,7 +76,7 @@ class StagedFile:
         self.path, self._protection, self._visible = path, protection, visible
         self._target = path.resolve()  # a link is written through, not replaced
         self._protection.check_file(self.path)
-        self._staged = partial_name(self._target) if visible else _hidden_name(self._target)
+        self._staged = partial_name(self._target) if visible else hidden_name(self._target)
         self._staged.unlink(missing_ok=True)
         self.file: BinaryIO = self._staged.open("xb", buffering=0)
         self._identity = os.fstat(self.file.fileno())
@@ -116,7 +116,7 @@ class StagedFolder:
         self._old_frames()
         # Inside an existing folder, which may be a mount or have a read-only parent.
         beside = target / "frames" if target.is_dir() else target
-        self.folder = partial_name(beside) if visible else _take_over(_hidden_name(beside))
+        self.folder = partial_name(beside) if visible else _take_over(hidden_name(beside))
         self.folder.mkdir()
         self._beside = beside
 

@@ -146,6 +146,13 @@ class OnlineSeparator:
         with log.timing("render"):
             return self._renderer.render(Split(frame), objects, self._background)
 
+    def score_held(
+        self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None
+    ) -> None:
+        """Bring the model and the detector up to the newest frame."""
+        while self._held:
+            self._score_next(sample_ahead, log, absorb)
+
     def _score_next(
         self, sample_ahead: SampleAhead | None, log: RunLog, absorb: float | None
     ) -> None:
@@ -218,8 +225,13 @@ class OnlineSeparator:
             "in_range": self._in_range,
             "shot": self._shot,
             "is_young": self._past.is_young if self._past else self._is_young,
+            "is_settled": self._tracker.is_settled,
             "background": model and model.state(),
         } | {name: part.state() for name, part in self._parts().items()}
+
+    def rendering_state(self) -> State:
+        """The part of the `state` that is learnt as frames are popped."""
+        return {"identities": self._renderer.identities.state()}
 
     def restore(self, state: State, first: Frame) -> bool:
         """Call it before the first push. False if the frame does not show the stored view."""

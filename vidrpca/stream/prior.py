@@ -16,6 +16,8 @@ class Prior:
     fittings: Callable[[Frame], Sequence[Frame]] | None = None
     """The picture as frames like the given one: stretched, and if that is different, cropped."""
     model: State | None = None
+    is_continued: bool = False
+    """The model is that of the frames just before, so another view is no mistake."""
 
     @contextmanager
     def restoring(self, first: Frame) -> Iterator[State]:

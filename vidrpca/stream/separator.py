@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from vidrpca.core.blas import THREAD_PREFIX
 from vidrpca.core.errors import VidrpcaError
@@ -41,12 +42,20 @@ class Separator:
         self._settings, self._layers, self._unrounded = settings, layers, unrounded
         self._borrowed, self._prior = borrowed, prior or Prior()
         self._online: OnlineSeparator | None = None
+        self._final: State | None = None
 
-    def run(self, source: FrameSource, log: RunLog, *, threaded: bool = False) -> Iterator[Split]:
-        """One clip's splits, in order. They are the same if it is `threaded`."""
+    def run(
+        self, source: FrameSource, log: RunLog, *, threaded: bool = False,
+        following: Iterable[Frame] | None = None,
+    ) -> Iterator[Split]:  # fmt: skip
+        """One clip's splits, in order. They are the same if it is `threaded`.
+
+        The frames `following` the clip only help to decide on its last tracks. They get no splits
+        and leave no trace in the `state`, from which a new separator must then go on.
+        """
         if self._settings.exact:
             return self._exact(source, log)
-        return self._streamed(source, log, threaded)
+        return self._streamed(source, log, threaded, following)
 
     def push(
         self,
@@ -74,7 +83,9 @@ class Separator:
 
     def state(self) -> State | None:
         """What has been learnt, for a later separator's `Prior`; None before the first frame."""
-        return self._prior.model if self._online is None else self._online.state()
+        return self._final or (
+            self._online.state() if self._online is not None else self._prior.model
+        )
 
     def _exact(self, source: FrameSource, log: RunLog) -> Iterator[Split]:
         """The solver gives the pictures, but for objects on black, which need the mask."""
@@ -88,7 +99,9 @@ class Separator:
         renderer = Renderer(self._settings, rendered, self._unrounded)
         return with_objects(splits, self._settings, renderer, log)
 
-    def _streamed(self, source: FrameSource, log: RunLog, threaded: bool) -> Iterator[Split]:
+    def _streamed(
+        self, source: FrameSource, log: RunLog, threaded: bool, following: Iterable[Frame] | None
+    ) -> Iterator[Split]:
         live, fps, end = self._settings.live, source.fps, 0.0
         sample_ahead, frozen = None if live else source.sample_ahead, self._settings.freeze
         absorb = None if frozen else self._settings.absorb_at(fps)
@@ -100,10 +113,24 @@ class Separator:
                 online.expect(coming)
                 while self._is_due(online, frame, fps):
                     yield online.pop(sample_ahead, log, absorb)
-            if self._online is not None:
-                while len(self._online):
-                    yield self._online.pop(sample_ahead, log, absorb)
-                self._online.finish(end, log)
+            if self._online is None:
+                return
+            online, pop = self._online, partial(self._online.pop, sample_ahead, log, absorb)
+            waiting = len(online)
+            if following is not None:
+                online.score_held(sample_ahead, log, absorb)
+                self._final = online.state()
+                for frame in following:
+                    online.push(frame, log, frozen=frozen)
+                    if waiting > len(online) - waiting:
+                        waiting -= 1
+                        yield pop()
+                online.score_held(sample_ahead, log, absorb)
+            for _ in range(waiting):
+                yield pop()
+            if self._final:
+                self._final |= online.rendering_state()
+            online.finish(end, log)
 
     def _online_for(self, frame: Frame, fps: float, log: RunLog) -> OnlineSeparator:
         if self._online is None:
@@ -117,7 +144,7 @@ class Separator:
 
     def _restore(self, online: OnlineSeparator, first: Frame, log: RunLog) -> None:
         with self._prior.restoring(first) as state:
-            if online.restore(state, first):
+            if online.restore(state, first) or self._prior.is_continued:
                 return
         problem = f"the first frame does not show the view at which {self._prior.name} was saved"
         if self._settings.freeze:

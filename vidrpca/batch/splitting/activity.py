@@ -1,6 +1,8 @@
 """Watches a clip's splits for what the page shows: its timeline, its events and their pictures."""
 
 from array import array
+from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -11,6 +13,7 @@ from vidrpca.core.clocks import iso
 from vidrpca.core.frames import Box, Split
 from vidrpca.core.options import EventOptions
 from vidrpca.detect.events import Event, EventFinder
+from vidrpca.media.read.rereading import Rereader
 from vidrpca.media.read.source import Source
 from vidrpca.media.read.stills.folder import ImageFolder
 from vidrpca.media.write.track import value_range
@@ -91,7 +94,11 @@ class Activity:
             self._telling = None
 
     def _jpeg(self, split: Split, size: tuple[int, int], boxes: tuple[Box, ...]) -> bytes:
-        format, frame = self._source.format, split.frame
+        with closing(Rereader(self._source)) as pictures:
+            format, frame = (
+                self._source.format,
+                replace(split.frame, planes=pictures.planes(split.frame)),
+            )
         zoom = min(size[0] / format.width, size[1] / format.height)
         shown = value_range([frame]) if format.layout.white is None else (0, 255)
         canvas = Canvas((shown_picture(frame.planes, format, shown, zoom),))

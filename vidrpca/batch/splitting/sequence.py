@@ -1,6 +1,5 @@
 """A worker's job: split a sequence of clips, and record each one."""
 
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from vidrpca.batch.plan import (
 )
 from vidrpca.batch.splitting.activity import Activity
 from vidrpca.batch.splitting.models import Models
-from vidrpca.core.errors import VidrpcaError, explain
+from vidrpca.core.errors import VidrpcaError, explain_failure
 from vidrpca.core.job import Outputs, Summary, VideoJob
 from vidrpca.jobs.run import make_separator, run_video
 from vidrpca.media.formats import PictureFormat
@@ -36,9 +35,7 @@ def split_sequence(batch: Batch, sequence: ClipSequence, send: Send) -> None:
         try:
             send(Outcome(clip, camera.result(clip)))
         except Exception as error:
-            if os.environ.get("VIDRPCA_DEBUG") and not isinstance(error, VidrpcaError):
-                raise
-            send(Outcome(clip, error=explain(error).removeprefix(f"{clip.path}: ")))
+            send(Outcome(clip, error=explain_failure(error).removeprefix(f"{clip.path}: ")))
 
 
 class _Camera:
@@ -91,7 +88,9 @@ class _Camera:
     def _run(self, clip: Clip, format: PictureFormat, activity: Activity | None) -> Summary:
         job: VideoJob = self._batch.job(clip)
         carried, self._carried = self._carried, None  # a failure midway leaves it unusable
-        separator = carried[1] if carried and carried[0] == format else make_separator(job)
+        separator = carried[1] if carried and carried[0] == format else None
+        if self._batch.continuous and not separator:
+            separator = make_separator(job)
 
         def progress(done: int, total: int | None) -> None:
             self._send(Progress(clip.name, min(done / total, 1) if total else 0))
@@ -102,8 +101,9 @@ class _Camera:
             progress=progress,
             observer=activity,
             on_compile=lambda: self._send(COMPILING),
+            on_notice=self._send,
         )
-        self._carried = format, separator
+        self._carried = (format, separator) if separator else None
         return summary
 
     def _record(

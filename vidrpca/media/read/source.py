@@ -19,6 +19,7 @@ from vidrpca.media.formats import Calibration, PictureFormat
 
 if TYPE_CHECKING:  # a Subtractor must not load PyAV
     from vidrpca.media.packets import TimedPacket
+    from vidrpca.media.read.video.cursor import SeekPoint
 
 VIDEO_NAME = re.compile(
     r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|ps|vob|flv|wmv|asf|3gp|ogv|mxf|dv|y4m"
@@ -27,9 +28,14 @@ VIDEO_NAME = re.compile(
 )
 EXPORT = "export it as a video, a TIFF stack or a folder of images"
 LISTED = 6
+GROWING = "the input is still being written; what was added after it was read is missing"
 UNSKIMMED = (
     "nothing was skimmed over: that needs a video file with quiet key frames up to 5 s apart"
 )
+
+
+class NothingInRange(VidrpcaError):
+    """No frame lies between the chosen start and end."""
 
 
 class Source(ABC):
@@ -42,6 +48,8 @@ class Source(ABC):
     """A unit in which the frames' stamps can be counted."""
     first_time = 0.0
     """The time of the first frame that the iteration gives."""
+    first_stamp = 0.0
+    """Its time in the outputs."""
     expected_frames: int | None = None
     """How many frames the iteration should give, where the input says."""
     files: Sequence[Path] = ()
@@ -81,6 +89,13 @@ class Source(ABC):
         """The frames from a time on, once more. Only files and folders can."""
         raise NotImplementedError
 
+    def seek_points(self) -> list[SeekPoint]:
+        """A video file's key frames up to the chosen end, and last, that end. It reads the file."""
+        return []
+
+    def pass_packets(self, until: float) -> None:  # noqa: B027 (only a video has packets)
+        """Fill `packets` up to a time without decoding, in place of iterating."""
+
     def skim(self, has_changed: Callable[[Frame], bool]) -> None:  # noqa: B027 (only video files can)
         """Call it before iterating. Frames between two key frames that are alike are left out."""
 
@@ -90,10 +105,15 @@ class Source(ABC):
 
     def warnings(self) -> list[str]:
         """What the user should know of the input. Ask last: a file may grow after it was read."""
-        growing = "the input is still being written; what was added after it was read is missing"
         if self.options.skim and not self.log.skipped_frames:
             self.log.note(UNSKIMMED)
-        return self.log.warnings(self.fps) + [growing] * self._is_growing()
+        return self.final_log().warnings(self.fps)
+
+    def final_log(self) -> ReadLog:
+        """`log`, once the reading is over."""
+        if self._is_growing():
+            self.log.note(GROWING)
+        return self.log
 
     def _is_growing(self) -> bool:
         """Whether the end of what was read may not be the input's end."""
@@ -128,7 +148,7 @@ class Source(ABC):
 
     def _nothing_in_range(self) -> VidrpcaError:
         end = "the end" if self.options.end is None else f"{self.options.end:g} s"
-        return VidrpcaError(f"{self.name}: no frames between {self.options.start:g} s and {end}")
+        return NothingInRange(f"{self.name}: no frames between {self.options.start:g} s and {end}")
 
 
 def as_rate(fps: float) -> Fraction:

@@ -173,7 +173,10 @@ class VideoWriter:
     def _mux(self, packets: Iterable[av.Packet]) -> None:
         for packet in packets:
             packet.duration = self._durations.pop(packet.pts or 0, 0)  # encoders do not pass it on
-            self.container.mux(packet)
+            self._store(packet)
+
+    def _store(self, packet: av.Packet) -> None:
+        self.container.mux(packet)
 
     @cached_property
     def _no_chroma(self) -> Array:

@@ -16,6 +16,7 @@ from vidrpca.core.frames import Array, Box, Frame, Split
 from vidrpca.core.options import DEFAULT_FPS, EventOptions
 from vidrpca.detect.events import Event, EventFinder
 from vidrpca.media.formats import PictureFormat
+from vidrpca.media.read.rereading import Rereader
 from vidrpca.media.write.encoding import VideoWriter
 from vidrpca.media.write.track import Track
 from vidrpca.outputs.events.drawing import Canvas, colour_of, shown_picture
@@ -41,10 +42,10 @@ class Digest:
 
     def __init__(
         self, writer: VideoWriter, source: Track, name: str, options: EventOptions,
-        starts: list[float], *, photos: bool,
+        starts: list[float], pictures: Rereader, *, photos: bool,
     ) -> None:  # fmt: skip
         self._writer, self._source, self._name = writer, source, name
-        self._finder, self._starts = EventFinder(options), starts
+        self._finder, self._starts, self._pictures = EventFinder(options), starts, pictures
         self._waits, self._shortest = options.min_event > 0, PHOTO_SECONDS * photos
         self._held: deque[_Held] = deque()
         self._time, self._last_seen, self._is_begun = 0.0, -np.inf, False
@@ -64,6 +65,7 @@ class Digest:
         self._show(self._finder.finish())
         if not self._time:
             write_no_events(self._writer)
+        self._pictures.close()
         self._writer.close()
 
     def _undecided(self) -> float:
@@ -97,7 +99,9 @@ class Digest:
     def _drawn(self, split: Split) -> Array:
         format, frame = self._source.format, split.frame
         zoom = min(FORMAT.width / format.width, FORMAT.height / format.height)
-        picture = shown_picture(frame.planes, format, self._source.shown_range, zoom)
+        picture = shown_picture(
+            self._pictures.planes(frame), format, self._source.shown_range, zoom
+        )
         across, down = FORMAT.width - picture.shape[1], FORMAT.height - picture.shape[0]
         left, top = across // 2, down // 2
         if across or down:

@@ -24,7 +24,7 @@ class DamageMeter:
     def __init__(self, log: ReadLog, fps: float) -> None:
         self._log, self._fps = log, fps
         self._errors = self._skipped = self._cut_off = self._after_fault = self._undecoded = 0
-        self._countable = self._unfinished = False
+        self._countable = self._unfinished = self._from_start = False
         self._next_time: float | None = None
 
     def decoder_failed(self) -> None:
@@ -61,7 +61,11 @@ class DamageMeter:
         """The last picture was wanted, so what is missing after it is a loss."""
         log = self._log
         log.truncated |= self._unfinished or self._cut_off > 0
-        log.lost_frames = max(log.lost_frames, self._undecoded * self._countable) + self._cut_off
+        self.compare(self._undecoded * self._from_start, 0)
+        log.lost_frames += self._cut_off
+
+    def compare(self, packets: int, pictures: int) -> None:
+        self._log.lost_frames = max(self._log.lost_frames, (packets - pictures) * self._countable)
 
     def watch(
         self,
@@ -71,7 +75,8 @@ class DamageMeter:
         from_start: bool = True,
     ) -> Iterator[av.Packet]:
         """The video's packets. The others help to tell whether the container was read whole."""
-        self._countable = from_start and stream.codec_context.name in ONE_PICTURE_A_PACKET
+        self._countable = stream.codec_context.name in ONE_PICTURE_A_PACKET
+        self._from_start = from_start
         is_matroska = "matroska" in container.format.name
         read_to: int | None = None
         latest: dict[int, av.Packet] = {}

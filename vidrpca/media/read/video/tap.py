@@ -25,6 +25,11 @@ class Tap:
         self._queues, self._start = queues, start
         self._run: _Run | None = None
 
+    @property
+    def time(self) -> float:
+        """That of the last picture passed on."""
+        return self._run.time if self._run else -math.inf
+
     def watch(
         self, packets: Iterable[av.Packet | None], container: InputContainer,
         stream: av.VideoStream, tick: Fraction | None,
@@ -68,13 +73,13 @@ class _Run:
         self._streams = Streams.of(video, audio, is_timed)
         self.waiting: deque[av.Packet] = deque()
         self.timeline: Timeline | None = None
-        self._decode_time, self._sound_end = -math.inf, math.nan
+        self.time, self._decode_time, self._sound_end = -math.inf, -math.inf, math.nan
 
     def follow(self, frames: Timeline) -> None:
         assert frames.latest is not None
         self._units = (self._tick or 1) / frames.time_base
         self._step = frames.seconds(frames.step)
-        self._time = frames.seconds(frames.latest)
+        self.time = frames.seconds(frames.latest)
         self.timeline = replace(frames, latest=frames.latest - frames.step)
 
     def timed(self, packet: av.Packet, timeline: Timeline) -> TimedPacket | None:
@@ -87,7 +92,7 @@ class _Run:
         ticks = None if stamp is None or not self._tick else round(stamp * self._units)
         if ticks is not None and not has_begun:
             timeline.latest = None  # an edit list may start the pictures well after their key frame
-        time = self._time = timeline.seconds(timeline.place(ticks, REORDERING))
+        time = self.time = timeline.seconds(timeline.place(ticks, REORDERING))
         decode_time, tick = time, float(self._tick or 0)
         if self._streams.is_timed and self._depth:
             if stamp is not None and packet.dts is not None:
@@ -107,6 +112,6 @@ class _Run:
         if packet.pts is not None:
             time = packet.pts * self._audio_tick + timeline.seconds(timeline.offset or 0)
         self._sound_end = time + length
-        if not abs(time - self._time) < FARTHEST_SOUND:
+        if not abs(time - self.time) < FARTHEST_SOUND:
             return None
         return TimedPacket(self._streams, bytes(packet), False, True, time, time, length)

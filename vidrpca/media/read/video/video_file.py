@@ -1,6 +1,7 @@
 """Reads a video file, in the decoder's own planes."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -48,7 +49,7 @@ class VideoFile(VideoSource):
         """`seek_points` are those that other readers of the file have found; it adds its own."""
         super().__init__(str(path), options)
         self._tap = Tap([self.packets[name] for name in tapped], options.start) if tapped else None
-        self._seek_points, self._replayed = seek_points, list[SeekPoint]()
+        self._seek_points, self._replayed = seek_points, list(seek_points or ())
         self.files, self._threads = [path], threads
         self._watch = GrowthWatch(path)
         self._cursor = Cursor(path, options.stream)
@@ -58,8 +59,7 @@ class VideoFile(VideoSource):
 
     def sample_ahead(self, start: float, seconds: float, count: int) -> list[Frame]:
         if self._sampler is None:
-            self._sampler = Cursor(self.files[0], self.options.stream)
-            self._sampler.keep_time(self._fresh_timeline(self._origin), self._timed)
+            self._sampler = self._another_cursor(list(self._seek_points or ()))
         end = start + seconds  # past `until` too: what rests in the part may move after it
         scaler = VideoReformatter()
         frames = [
@@ -70,9 +70,25 @@ class VideoFile(VideoSource):
         return sorted(frames, key=lambda frame: frame.time)
 
     def replay(self, start: float) -> Generator[Frame]:
-        options = replace(self.options, start=max(start, 0), skim=False)
+        options = replace(self.options, start=max(start, 0), end=None, skim=False)
         with VideoFile(self.files[0], options, self._threads, seek_points=self._replayed) as again:
             yield from again
+
+    def seek_points(self) -> list[SeekPoint]:
+        points, until = self._replayed, self.options.until
+        with closing(self._another_cursor(points)) as cursor:
+            last = cursor.seek_point(until)
+            times = [time for time, _ in cursor.timed_packets(last) if last.time <= time < until]
+        end = last._replace(time=max(times, default=until), number=last.number + len(times))
+        return [*(point for point in points if point.time < end.time), end]
+
+    def pass_packets(self, until: float) -> None:
+        while self._tap and self._tap.time < until and next(self._packets, None) is not None:
+            pass
+
+    def count_losses(self, packets: int, frames: int) -> None:
+        """So many `frames` came of the `packets` between two seek points."""
+        self._meter.compare(packets, frames)
 
     def skim(self, has_changed: Callable[[Frame], bool]) -> None:
         scaler, layout, times = VideoReformatter(), self.format.layout, count()
@@ -86,6 +102,11 @@ class VideoFile(VideoSource):
         self._cursor.close()
         if self._sampler:
             self._sampler.close()
+
+    def _another_cursor(self, known: list[SeekPoint]) -> Cursor:
+        cursor = Cursor(self.files[0], self.options.stream)
+        cursor.keep_time(self._fresh_timeline(self._origin), self._timed, known)
+        return cursor
 
     def _begin(self) -> Iterator[Frame]:
         cursor = self._cursor
@@ -123,7 +144,8 @@ class VideoFile(VideoSource):
         frame = next(frames, None)
         if frame is None:
             raise self._nothing_in_range()
-        self.first_time = frame.time
+        assert frame.stamp is not None
+        self.first_time, self.first_stamp = frame.time, frame.stamp[0]
         return chain([frame], frames)
 
     def _decode(
@@ -134,6 +156,7 @@ class VideoFile(VideoSource):
             tick = self._timeline.time_base if self._timed else None
             everything = self._tap.watch(everything, cursor.container, cursor.stream, tick)
         packets = self._meter.watch(everything, cursor.container, cursor.stream, from_start)
+        self._packets = packets
         decoder, failed = cursor.stream.codec_context, self._meter.decoder_failed
         decoded = partial(decode, decoder, threads=self._threads, on_error=failed)
         # Where a container counts reordered frames, a picture's time depends on those before it.

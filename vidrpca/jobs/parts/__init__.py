@@ -1,0 +1,1 @@
+"""A long file in parts that run side by side, each a chain of pieces that outlive a kill."""
