@@ -2,16 +2,27 @@
 
 import heapq
 import threading
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
-from vidrpca.batch.plan import Batch, ClipSequence
+from vidrpca.batch import records
+from vidrpca.batch.plan import Batch, Clip, ClipSequence
+from vidrpca.core.errors import VidrpcaError
 from vidrpca.core.machine import available_cores
+from vidrpca.jobs.parts.cuts import cut_into_parts
+from vidrpca.jobs.parts.store import PartsOrder, PieceStore
+from vidrpca.jobs.pipeline import settings_for
+from vidrpca.jobs.roi import parse_regions
+from vidrpca.media.read.opening import open_source
 from vidrpca.workers.cluster import run_on_cluster
 from vidrpca.workers.local import jobs_in_memory, run_locally
-from vidrpca.workers.orders import Send
+from vidrpca.workers.orders import Message, Notice, Send
 from vidrpca.workers.pool import launch
 
 PROBED = 8
+FEW = 100
+"""So many clips may leave a cluster's workers idle."""
 
 
 def dispatch(
@@ -19,7 +30,11 @@ def dispatch(
     send: Send, stop: threading.Event,
 ) -> None:  # fmt: skip
     if scheduler:
-        run_on_cluster(_with_threads(batch, 1), sequences, scheduler, send, stop)
+        batch = _with_threads(batch, 1)
+        if not batch.continuous and len(sequences) <= FEW:
+            _split_parts_ahead(batch, [clip for clip, *_ in sequences], scheduler, send, stop)
+        if not stop.is_set():
+            run_on_cluster(batch, sequences, scheduler, send, stop)
     else:
         jobs = min(jobs or default_jobs(batch, sequences), len(sequences))
         run_locally(_with_threads(batch, available_cores() // jobs), sequences, jobs, send, stop)
@@ -33,6 +48,38 @@ def default_jobs(batch: Batch, sequences: list[ClipSequence]) -> int:
         return 1
     pixels = _most_pixels(sequences) * job.reading.scale**2
     return min(by_cores, jobs_in_memory(job.settings, pixels))
+
+
+def _split_parts_ahead(
+    batch: Batch, clips: list[Clip], scheduler: str, send: Send, stop: threading.Event
+) -> None:
+    """The whole cluster shares the long clips' parts, and each clip's own job only joins them.
+
+    Whatever fails here fails again in that job, which says why.
+    """
+    stores, parts = {}, []
+    for clip in takewhile(lambda _: not stop.is_set(), clips):
+        job = batch.job(clip)
+        with suppress(VidrpcaError, OSError):
+            if not clip.path.is_file():
+                continue
+            with open_source(clip.path, threads=1, **vars(job.reading)) as source:
+                if cut := cut_into_parts(job, source):
+                    records.begin(batch, clip)
+                    settings = settings_for(
+                        source, job.settings, parse_regions(job.roi, job.ignore)
+                    )
+                    stores[clip.path] = PieceStore.claim(job, settings, cut)
+                    parts += cut
+
+    def pass_notices(message: Message) -> None:
+        if isinstance(message, Notice):
+            send(message)
+
+    if parts:
+        send(Notice(f"splitting {len(stores)} long clip(s) in {len(parts)} parts"))
+        order = PartsOrder(stores, batch.template.threads or 1)
+        run_on_cluster(order, parts, scheduler, pass_notices, stop)
 
 
 def _with_threads(batch: Batch, default: int) -> Batch:

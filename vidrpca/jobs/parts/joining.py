@@ -15,7 +15,7 @@ from vidrpca.core.runlog import ReadLog, RunLog
 from vidrpca.jobs.parts.cuts import Part, Piece
 from vidrpca.jobs.parts.journal import logs_of, split_of
 from vidrpca.jobs.parts.renumbering import Renumbering
-from vidrpca.jobs.parts.store import PieceStore
+from vidrpca.jobs.parts.store import PartsOrder, PieceStore
 from vidrpca.jobs.threads import Task
 from vidrpca.media.read.source import Source
 from vidrpca.media.write.pieces import JoinedWriter
@@ -41,7 +41,7 @@ class Joiner:
         self._notices, self._error, self._stop = set[Notice](), "", threading.Event()
         self.is_complete = False
         """Whether all splits have been given."""
-        if self.done:
+        if 0 < self.done < self.total:
             notify(
                 Notice(f"carrying on from an earlier run, which did {self.done / self.total:.0%}")
             )
@@ -95,14 +95,15 @@ class Joiner:
 
     def _dispatch(self, parts: list[Part]) -> None:
         store, format = self._store, self._source.format
+        stores = {self._pieces[0].path: store}
         if parts and store.job.scheduler:
-            order = store.with_threads(store.job.threads or 1)
+            order = PartsOrder(stores, store.job.threads or 1)
             run_on_cluster(order, parts, store.job.scheduler, self._hear, self._stop)
         elif parts:
             cores = store.job.threads or available_cores()
             pixels = format.width * format.height
             jobs = min(cores, len(parts), jobs_in_memory(store.job.settings, pixels))
-            run_locally(store.with_threads(cores // jobs), parts, jobs, self._hear, self._stop)
+            run_locally(PartsOrder(stores, cores // jobs), parts, jobs, self._hear, self._stop)
 
     def _hear(self, message: Message) -> None:
         if isinstance(message, Progress):

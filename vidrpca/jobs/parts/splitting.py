@@ -11,7 +11,7 @@ from vidrpca.core.stored import State
 from vidrpca.jobs.parts.cuts import Part, Piece
 from vidrpca.jobs.parts.journal import Row, record_of, row_of
 from vidrpca.jobs.parts.overlap import WithOverlap
-from vidrpca.jobs.parts.store import PieceStore, needs_masks
+from vidrpca.jobs.parts.store import PartsOrder, PieceStore, needs_masks
 from vidrpca.jobs.pipeline import Pipeline, new_separator
 from vidrpca.jobs.recorder import Recorder
 from vidrpca.jobs.runtime import library_threads, watching_kernels
@@ -25,8 +25,9 @@ from vidrpca.workers.orders import COMPILING, Progress, Reply, Send
 PROGRESS_SECONDS = 0.2
 
 
-def split_sequence(store: PieceStore, part: Part, send: Send) -> None:
+def split_sequence(order: PartsOrder, part: Part, send: Send) -> None:
     """A run that is resumed and one that is not both read each model back, and so agree."""
+    store = order.stores[part[0].path]
     done = len(list(takewhile(store.record, part)))
     while 0 < done < len(part) and not store.model(part[done - 1]):
         done -= 1
@@ -35,7 +36,7 @@ def split_sequence(store: PieceStore, part: Part, send: Send) -> None:
         if place >= done and not error:
             try:
                 model = store.model(part[place - 1]) if place else None
-                record, model = _split(store, piece, model, send)
+                record, model = _split(store, piece, model, order.threads, send)
                 store.save(piece, record, None if piece is part[-1] else model)
                 if place:
                     store.drop_model(part[place - 1])
@@ -45,11 +46,10 @@ def split_sequence(store: PieceStore, part: Part, send: Send) -> None:
 
 
 def _split(
-    store: PieceStore, piece: Piece, model: State | None, send: Send
+    store: PieceStore, piece: Piece, model: State | None, threads: int, send: Send
 ) -> tuple[dict[str, Any], State | None]:
     job, log, masks = store.job_for(piece), RunLog(), needs_masks(store.job)
-    threads, said = job.threads or 1, 0.0
-    lead_in, rows = list[Row](), list[Row]()
+    lead_in, rows, said = list[Row](), list[Row](), 0.0
     try:
         source = VideoFile(piece.path, job.reading, threads, seek_points=list(piece.seek_points))
     except NothingInRange:  # all of it is damaged

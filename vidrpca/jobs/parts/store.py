@@ -25,10 +25,6 @@ PARTS_FORMAT = 1
 
 @dataclass(frozen=True)
 class PieceStore:
-    """It is also the order that workers get."""
-
-    RUNNER: ClassVar[str] = "vidrpca.jobs.parts.splitting"
-
     job: VideoJob
     """With its regions in its settings."""
     folder: Path
@@ -50,9 +46,6 @@ class PieceStore:
     @property
     def mark(self) -> Path:
         return self.folder / "parts.json"
-
-    def with_threads(self, threads: int) -> Self:
-        return replace(self, job=replace(self.job, threads=threads))
 
     def videos(self, piece: Piece) -> dict[str, Path]:
         """By kind. The suffix says which kind of file the packets are for."""
@@ -104,6 +97,21 @@ class PieceStore:
 
     def _sizes(self, piece: Piece) -> list[int]:
         return [path.stat().st_size for path in self.videos(piece).values()]
+
+
+@dataclass(frozen=True)
+class PartsOrder:
+    """For workers, who may get parts of several files."""
+
+    RUNNER: ClassVar[str] = "vidrpca.jobs.parts.splitting"
+
+    stores: dict[Path, PieceStore]
+    """By their pieces' `path`."""
+    threads: int
+
+    @property
+    def mark(self) -> Path:
+        return next(iter(self.stores.values())).mark
 
 
 def clear_parts(job: VideoJob) -> None:
