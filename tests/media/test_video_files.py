@@ -1,6 +1,7 @@
 """Kinds of video files beyond the awkward inputs, the look ahead, and damage."""
 
 import io
+import math
 import random
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import awkward
+from tests.support import awkward, recordings
 from tests.support.awkward import spoil
 from vidrpca.core.errors import VidrpcaError
 from vidrpca.media.formats import to_picture
@@ -240,3 +241,15 @@ def test_tags_in_another_encoding_do_no_harm(tmp_path):
     path = write(tmp_path / "a.mkv", SCENE[:3], "ffv1", "yuv420p", prepare=tag)
     path.write_bytes(path.read_bytes().replace(b"CAFE", "CAFÉ".encode("latin-1")))
     assert len(read(path)[0]) == 3
+
+
+@pytest.mark.parametrize("start", [1.9, 3.75, 5.5, 17.0])
+def test_an_excerpt_of_an_avi_with_b_frames_has_every_frame_under_its_own_number(start, tmp_path):
+    clip = recordings.record(tmp_path / "b.avi", "mpeg4", sound=None, qmax="3", bf="2")
+    with open_source(clip, start=start) as source:
+        numbers = [
+            (frame.index, recordings.number_of(to_picture(frame.planes, source.format)))
+            for frame in source
+        ]
+        assert not source.warnings()
+    assert numbers == [(n, n) for n in range(math.ceil(10 * start), 200)]

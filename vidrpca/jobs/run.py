@@ -184,7 +184,8 @@ class _Run:
     def _start_parts(self, callbacks: _Callbacks) -> Joiner | None:
         """None if the job is done in one pass."""
         job, source = self._job, self._source
-        self._supervise(task := Task("cut", lambda: cut_into_parts(job, source)), callbacks)
+        with self._log.timing("cut"):
+            self._supervise(task := Task("cut", lambda: cut_into_parts(job, source)), callbacks)
         if self._stop.is_set() and not source.live:
             raise Stopped
         if parts := task.result():
@@ -202,6 +203,7 @@ class _Run:
                     return
                 callbacks.observer(split, self._source)
             self._complete = joiner.is_complete
+        self._log.seconds["join"] = time.thread_time()  # most of its wall time is waiting
 
     def _sample_still(self, callbacks: _Callbacks) -> bool:
         """False if the clip has to be split."""

@@ -40,7 +40,7 @@ class Piece:
     size: int
     """How many frames it should have."""
     seek_points: tuple[SeekPoint, ...]
-    """At its start and its end, and in the warm-up of a part's first piece."""
+    """From `earliest` to its end, so that no worker reads the file up to there."""
     earliest: float
     """From when its warm-up or lead-in may read. Only the job's first piece has no room."""
 
@@ -72,7 +72,7 @@ def cut_into_parts(job: VideoJob, source: Source) -> list[Part]:
         parts.append([])
         for a, b in pairwise(_cuts(times, start, end, pieces)):
             earliest = max(times[a] - warm_up, first)
-            since = max(bisect.bisect(times, earliest) - 1, 0) if a == start else a - 1
+            since = max(bisect.bisect(times, earliest) - 1, 0)
             is_last = b == len(times) - 1
             piece = Piece(
                 f"{len(parts)}-{len(parts[-1]) + 1}",
@@ -80,7 +80,7 @@ def cut_into_parts(job: VideoJob, source: Source) -> list[Part]:
                 times[a],
                 None if is_last else times[b],
                 points[b].number - points[a].number,
-                (known[0], *points[since : a + 1], *points[b : b + (not is_last)]),
+                (known[0], *points[since : b + (not is_last)]),
                 earliest,
             )
             parts[-1].append(piece)

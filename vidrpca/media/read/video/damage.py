@@ -78,6 +78,7 @@ class DamageMeter:
         self._countable = stream.codec_context.name in ONE_PICTURE_A_PACKET
         self._from_start = from_start
         is_matroska = "matroska" in container.format.name
+        is_avi = container.format.name == "avi"  # whose presentation times are guesses
         read_to: int | None = None
         latest: dict[int, av.Packet] = {}
         packet = None
@@ -90,7 +91,7 @@ class DamageMeter:
                 if read_to is not None and packet.pos - read_to > MATROSKA_OVERHEAD:
                     self._after_fault = FRAMES_AFTER_FAULT
                 read_to = max(read_to or 0, packet.pos) + packet.size
-            if _end_tick(packet) >= _end_tick(latest.get(packet.stream_index, packet)):
+            if is_avi or _end_tick(packet) >= _end_tick(latest.get(packet.stream_index, packet)):
                 latest[packet.stream_index] = packet
             if packet.stream_index == stream.index:
                 self._undecoded += not packet.is_discard

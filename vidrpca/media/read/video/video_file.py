@@ -29,7 +29,7 @@ from vidrpca.media.read.video.containers import (
     stated_seconds,
     why_undecodable,
 )
-from vidrpca.media.read.video.cursor import Cursor, SeekPoint
+from vidrpca.media.read.video.cursor import REORDERING, Cursor, SeekPoint
 from vidrpca.media.read.video.decoding import Timing, VideoSource, decode
 from vidrpca.media.read.video.sampling import sample_ahead
 from vidrpca.media.read.video.skimming import Skimmer
@@ -133,12 +133,7 @@ class VideoFile(VideoSource):
         if self.options.start:
             self.log = ReadLog()  # what comes before the chosen start is no loss
             self._adopt_stream(cursor.container, cursor.stream, probed)
-            mark = cursor.seek_point(self.options.start)
-            pictures, first_number = (
-                self._decode(cursor.packets(mark), from_start=False),
-                mark.number,
-            )
-            self._timeline = replace(mark.timeline)
+            pictures, first_number = self._seek(self.options.start)
         self._find_clock(cursor.container, first)
         frames = self._frames(self._timings(pictures, first_number), self._first_stamp())
         frame = next(frames, None)
@@ -147,6 +142,19 @@ class VideoFile(VideoSource):
         assert frame.stamp is not None
         self.first_time, self.first_stamp = frame.time, frame.stamp[0]
         return chain([frame], frames)
+
+    def _seek(self, time: float) -> tuple[Iterator[av.VideoFrame], int]:
+        """The pictures from a key frame before that time, and the first one's number."""
+        # Where a container counts reordered frames, a key frame may be shown later than it says,
+        # and those shown before it cannot be decoded.
+        is_counted = bool(self._decoder_delay)
+        mark = self._cursor.seek_point(time - is_counted * REORDERING / self.fps)
+        pictures = self._decode(self._cursor.packets(mark), from_start=False)
+        self._timeline = replace(mark.timeline)
+        if not is_counted or (first := next(pictures, None)) is None:
+            return pictures, mark.number
+        shown = self._timeline.seconds(replace(mark.timeline).place(self._timestamp(first)))
+        return chain([first], pictures), mark.number + round((shown - mark.time) * self.fps)
 
     def _decode(
         self, everything: Iterable[av.Packet | None], from_start: bool
