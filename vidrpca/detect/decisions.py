@@ -10,6 +10,9 @@ from vidrpca.detect.candidates import Candidates
 from vidrpca.detect.tracks import REGION, Criteria, Tracker
 from vidrpca.imaging.labelling import Regions
 
+SLIGHT = 0.85
+"""Below this share of an object's strength, a region is taken for noise in an idle scene."""
+
 _NONE = np.empty(0, REGION)
 
 
@@ -57,9 +60,16 @@ class Decisions(Stored):
         return candidates and _chosen(candidates, self._tracks >= 0)
 
     def prospect(self) -> float:
-        """See `Tracker.prospect`; of the frame pushed last."""
+        """See `Tracker.prospect`; of the last frame's regions that can start a track."""
         candidates, _ = self._last
-        return self.tracker.prospect(candidates.features) if candidates else 0.0
+        return self.tracker.prospect(candidates.features, 1.0) if candidates else 0.0
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.tracker.has_lasting_tracks and self.are_slight(self._last[0])
+
+    def are_slight(self, candidates: Candidates | None) -> bool:
+        return not candidates or self.tracker.prospect(candidates.features, 0.0) < SLIGHT
 
     def novel(self) -> Chosen | None:
         """Those of `latest` that could prove themselves at rest, and so are kept from the model.

@@ -53,6 +53,7 @@ class Detector(Stored):
             self._outside_roi = (np.asarray(settings.roi) == 0).astype(np.float32)
         self.ignore(None)
         self._waiting: deque[tuple[AnalysisFrame, Reference | None]] = deque()
+        self._empty: AnalysisFrame | None = None
         self._stored_large: Array | None = None
         self._stored_small: Array | None = None
         """The objects of a restored model's last frame, until the next one is pushed."""
@@ -67,7 +68,7 @@ class Detector(Stored):
 
     def start_shot(self, samples: Iterable[tuple[AnalysisFrame, Reference]]) -> None:
         """Learn the noise afresh, first from these frames of the shot."""
-        self._spot_scorer, sizes = self._new_scorer(), []
+        self._spot_scorer, self._empty, sizes = self._new_scorer(), None, []
         for analysed, reference in samples:
             self._spots(analysed, reference)
             sizes.append(self._spot_scorer.sizes())
@@ -82,25 +83,19 @@ class Detector(Stored):
         self._large.tracker.criteria = MOVING_CRITERIA if moving else REGION_CRITERIA
         if moving and analysed.step:
             self._large.tracker.move(analysed.step.homography)
-        regions = self._regions(analysed, reference) if reference else None
+        is_known_empty = analysed is self._empty
+        regions = self._regions(analysed, reference) if reference and not is_known_empty else None
         self._large.push(regions, analysed.time)
         self._stored_large = self._stored_small = None
         if regions is None or moving:
             analysed.drop_pictures()
         candidates = None
-        if reference and not moving and (spots := self._spots(analysed, reference)):
-            self._unwatch(spots.scores, analysed)
-            if analysed.pose is not None:  # the rim of a shaken view is seldom seen
-                rim = math.ceil((displacement(analysed.pose, self._shape) + 2) * self._zoom)
-                spots.scores[:rim] = spots.scores[-rim:] = -1
-                spots.scores[:, :rim] = spots.scores[:, -rim:] = -1
-            large = self._large.latest
-            objects = large.regions.bounds[large.chosen] if large else np.empty((0, 5), np.int64)
-            candidates = spot_candidates(spots, self._zoom, objects)
+        if reference and not moving and not is_known_empty:
+            candidates = self._spot_candidates(analysed, reference, self._large.latest)
         self._small.push(candidates, analysed.time)
         # A moving camera's references are all new, and memory that is used again is quicker.
         self._waiting.append((analysed, reference if regions or candidates else None))
-        self._pushed += 1
+        self._pushed += reference is not None
         is_due = not (frozen or self._pushed % LEARN_EVERY)
         if reference and not moving and (is_due or self._spot_scorer.updates < LEARN_EVERY):
             self._spot_scorer.learn(
@@ -114,6 +109,23 @@ class Detector(Stored):
             apart = uncovered(small.regions, large.regions, large.chosen)
             small = small._replace(chosen=small.chosen & apart)
         return Objects(*self._waiting.popleft(), large, small)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing in the frame pushed last is on its way to being an object."""
+        return self._large.is_idle and self._small.is_idle
+
+    def is_empty(self, analysed: AnalysisFrame, reference: Reference) -> bool:
+        """Whether nothing in a frame that is yet to be pushed comes near to being an object.
+
+        If so, and the frames before it are pushed with no reference, it is not scored again.
+        """
+        has_no_regions = self._large.are_slight(self._regions(analysed, reference))
+        if has_no_regions and self._small.are_slight(
+            self._spot_candidates(analysed, reference, None)
+        ):
+            self._empty = analysed
+        return self._empty is analysed
 
     def prospect(self) -> float:
         """From 1 up, something in the frame pushed last is strong enough to become an object."""
@@ -149,6 +161,19 @@ class Detector(Stored):
             _add_hysteresis(scores, last)
         self._unwatch(scores, analysed)
         return region_candidates(scores, analysed.picture, stats)
+
+    def _spot_candidates(
+        self, analysed: AnalysisFrame, reference: Reference, large: Chosen | None
+    ) -> Candidates | None:
+        if not (spots := self._spots(analysed, reference)):
+            return None
+        self._unwatch(spots.scores, analysed)
+        if analysed.pose is not None:  # the rim of a shaken view is seldom seen
+            rim = math.ceil((displacement(analysed.pose, self._shape) + 2) * self._zoom)
+            spots.scores[:rim] = spots.scores[-rim:] = -1
+            spots.scores[:, :rim] = spots.scores[:, -rim:] = -1
+        objects = large.regions.bounds[large.chosen] if large else np.empty((0, 5), np.int64)
+        return spot_candidates(spots, self._zoom, objects)
 
     def _spots(self, analysed: AnalysisFrame, reference: Reference) -> Spots | None:
         background, scorer = reference.detail, reference.scorer

@@ -82,15 +82,21 @@ class Tracker(Stored):
         self._tracks = np.empty(0, _TRACK)
         self._next_id, self._strays, self._time = 0, 0.0, 0.0
 
+    @property
+    def has_lasting_tracks(self) -> bool:
+        """Whether any is more than a chance link or two."""
+        tracks = self._tracks
+        return bool(len(tracks) and (tracks["frames"].max() > 2 or tracks["proven"].max() > _NEVER))
+
     def move(self, homography: Array) -> None:
         """Carry the tracks along with the scene, so that only their own motion is travel."""
         for name in ("box", "anchor") if len(self._tracks) else ():
             corners = cv2.perspectiveTransform(self._tracks[name].reshape(-1, 2, 2), homography)
             self._tracks[name] = corners.reshape(-1, 4)
 
-    def prospect(self, regions: Array) -> float:
-        """The largest share of an object's strength that any REGION which can start a track has."""
-        return float(_prospect(regions, _flattened(self.criteria)))
+    def prospect(self, regions: Array, least: float) -> float:
+        """The largest share of an object's strength in any REGION of at least that strength."""
+        return float(_prospect(regions, least, _flattened(self.criteria)))
 
     def link(self, regions: Array, time: float) -> tuple[Array, Array]:
         """Each REGION's track, or -1, and whether that track is now an object."""
@@ -221,10 +227,10 @@ def _demands(criteria: Array, novelty: Scalar, sway: Scalar) -> tuple[Scalar, Sc
 
 
 @kernel(nogil=False)
-def _prospect(regions: Array, criteria: Array) -> float:
+def _prospect(regions: Array, least: float, criteria: Array) -> float:
     best = 0.0
     for region in regions:
-        if region.strength >= 1:
+        if region.strength >= least:
             best = max(best, region.strength / _demands(criteria, region.novelty, region.sway)[0])
     return best
 

@@ -15,18 +15,14 @@ from vidrpca.imaging.warps import aligned, unseen, warped
 class AnalysisFrame:
     """Registration and the subspace fit need only samples, so pictures are made on demand."""
 
-    def __init__(self, frame: Frame, downscaler: Downscaler, offset: float = 0.0) -> None:
+    def __init__(
+        self, frame: Frame, downscaler: Downscaler, offset: float = 0.0, *, is_idle: bool = False
+    ) -> None:
         self.offset, self.time = offset, frame.time + offset
         """The model's clock runs on from one clip to the next, `offset` ahead of the clip's."""
         self.frame, self.shape, self.downscaler = frame, downscaler.shape, downscaler
-        step = downscaler.first_step(frame.planes[0])
-        self._compact = downscaler.compact((step, *frame.planes[1:]))
-        self.luma = downscaler.luma(self._compact)
-        """That of `raw`, but in the source's own units."""
-        is_small = downscaler.detail_shape == self.shape
-        self.detail = self.luma if is_small else downscaler.detail(step)
-        """The same at the size of the detail."""
-        self.raw_samples = downscaler.samples(self._compact)
+        self.is_idle = is_idle
+        """Whether it is like the frames around it, and may never be looked at."""
         self.shot: int | None = None
         """None while the camera moves."""
         self.pose: Array | None = None
@@ -38,6 +34,35 @@ class AnalysisFrame:
         """Whether it has been looked for."""
         self.known: Array | None = None
         """A region of any size that the caller knows to be foreground."""
+
+    @cached_property
+    def _reduced(self) -> tuple[Array, Array]:
+        """The compact frame, and the luma at the size of the detail."""
+        downscaler, (first, *others) = self.downscaler, self.frame.planes
+        step = downscaler.first_step(first)
+        compact, is_small = (
+            downscaler.compact((step, *others)),
+            downscaler.detail_shape == self.shape,
+        )
+        return compact, downscaler.luma(compact) if is_small else downscaler.detail(step)
+
+    @property
+    def _compact(self) -> Array:
+        return self._reduced[0]
+
+    @property
+    def luma(self) -> Array:
+        """That of `raw`, but in the source's own units."""
+        return self.downscaler.luma(self._compact)
+
+    @cached_property
+    def detail(self) -> Array:
+        """The same at the size of the detail."""
+        return self._reduced[1]
+
+    @cached_property
+    def raw_samples(self) -> Array:
+        return self.downscaler.samples(self._compact)
 
     @cached_property
     def raw(self) -> Array:

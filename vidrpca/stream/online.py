@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from vidrpca.background.given_scene import GivenScene
 from vidrpca.background.initial_frames import PastFrames, select_initial_frames
@@ -19,8 +19,10 @@ from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.core.stored import State, Stored
 from vidrpca.detect.detector import Detector
+from vidrpca.detect.objects import Reference
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
+from vidrpca.stream.idle import IdleFrames
 from vidrpca.stream.moving_background import MovingBackground
 from vidrpca.stream.outlier_frames import OutlierFrames
 from vidrpca.stream.prior import Prior, described
@@ -74,6 +76,9 @@ class OnlineSeparator:
         self._scored: deque[tuple[Frame, Background]] = deque()
         """Frames that wait for their tracks to be decided."""
         self._expected: deque[Future[AnalysisFrame]] = deque()
+        self._idle, self._is_between = IdleFrames(), False
+        self._empty: tuple[Reference, Background] | None = None
+        """The fit of the frame after the idle ones that are being scored, if it shows nothing."""
         self._newest = first.time
         self._updated = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
@@ -96,9 +101,13 @@ class OnlineSeparator:
         return 0.0 if oldest is None else self._newest - oldest.time
 
     def push(
-        self, frame: Frame, log: RunLog, *, frozen: bool = False, known: Array | None = None
-    ) -> None:
-        """Register the next frame. While `frozen`, no new shot starts."""
+        self, frame: Frame, log: RunLog, *, frozen: bool = False, known: Array | None = None,
+        coming: Iterable[Frame] = (),
+    ) -> None:  # fmt: skip
+        """Register the next frame. While `frozen`, no new shot starts.
+
+        If the frames `coming` after it are known, it may be found idle.
+        """
         if self._offset is None:
             self._offset = log.offset = round(self._next_time - frame.time, 9)
         else:
@@ -106,6 +115,12 @@ class OnlineSeparator:
         self._next_time = frame.time + self._offset + self._step
         self._newest = frame.time
         with log.timing("track"):
+            if self._idle.takes(frame, self._newest_at_rest(), coming):
+                self._held.append(
+                    AnalysisFrame(frame, self._downscaler, self._offset, is_idle=True)
+                )
+                self._held[-1].place(self._shot, None, registered=False)
+                return
             if self._expected:
                 analysed = self._expected.popleft().result()
             else:
@@ -121,6 +136,20 @@ class OnlineSeparator:
                 self._out_of_range += 1
                 if self._out_of_range >= min(self._in_range, OUT_OF_RANGE_FRAMES):
                     self._start_new_range(frame, log)
+            if analysed.shot != self._shot:
+                self._place_idle_frames()
+
+    def _newest_at_rest(self) -> AnalysisFrame | None:
+        last, tracker = self._held[-1] if self._held else None, self._tracker
+        if last is None or self._outliers or last.shot != self._shot or last.pose is not None:
+            return None
+        return last if tracker.is_settled and tracker.undecided_since == math.inf else None
+
+    def _place_idle_frames(self) -> None:
+        """The tracker does not know them, and may have placed the frames around them anew."""
+        for before, analysed in pairwise(self._held):
+            if analysed.is_idle:
+                analysed.place(before.shot, before.pose, registered=False)
 
     def expect(self, frames: Iterable[Frame]) -> None:
         """Tell it, after each push, which frames come next."""
@@ -173,14 +202,31 @@ class OnlineSeparator:
         if analysed.shot is None:
             background = self._score_moving(analysed, absorb or math.inf, log)
         else:
-            assert self._model is not None
             with log.timing("detect"):
-                reference, background = self._model.fit(analysed)
+                reference, background = self._fit(analysed)
                 self._detector.push(analysed, reference, frozen=absorb is None)
+        self._idle.note(analysed.shot is not None and self._detector.is_idle)
         self._scored.append((analysed.frame, background))
         if self._outliers is not None:
             with log.timing("detect"):
                 self._outliers.add(analysed, log)
+
+    def _fit(self, analysed: AnalysisFrame) -> tuple[Reference | None, Background]:
+        """Idle frames get no reference if the frames on both sides of them show nothing."""
+        assert self._model is not None
+        if analysed.is_idle and not self._is_between and self._detector.is_idle:
+            after = next((later for later in self._held if not later.is_idle), None)
+            if after and after.shot == self._shot and after.pose is None:
+                reference, background = self._model.fit(after)
+                if reference and self._detector.is_empty(after, reference):
+                    self._empty = reference, background
+        self._is_between = analysed.is_idle
+        if self._empty is None:
+            return self._model.fit(analysed)
+        if analysed.is_idle:
+            return None, self._empty[1]
+        fitted, self._empty = self._empty, None
+        return fitted
 
     def _skip_brief_shot(self, log: RunLog) -> None:
         """A pause just before a move is too short to learn from, and counts as part of the move."""
@@ -192,7 +238,7 @@ class OnlineSeparator:
                 analysed.place(None, None)
 
     def _score_moving(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> Background:
-        reference = self._moving.fit(analysed, self._held, absorb, log)
+        self._empty, reference = None, self._moving.fit(analysed, self._held, absorb, log)
         with log.timing("detect"):
             self._detector.push(analysed, reference)
             background = self._moving.add(analysed, *self._detector.large_objects())
@@ -205,7 +251,7 @@ class OnlineSeparator:
     def finish(self, end: float, log: RunLog) -> None:
         """Close the log of a clip whose frames have all been popped. Another may follow."""
         self._tracker.finish(end + (self._offset or 0), log)
-        self._shot_start, self._offset = -math.inf, None
+        self._shot_start, self._offset, self._idle = -math.inf, None, IdleFrames()
         if self._outliers is not None:
             self._outliers.finish(log)
         if self._model is not None:
@@ -312,6 +358,7 @@ class OnlineSeparator:
 
     def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
         model = self._model = self._new_model(frames, earlier, log)
+        self._empty = None
         self._tracker.refresh(self._shot, model.picture)
         # The first frame comes last, so that the next fit starts from its light.
         references = ((frame, model.fit(frame)[0]) for frame in frames[::2][::-1])

@@ -106,10 +106,10 @@ class Separator:
         sample_ahead, frozen = None if live else source.sample_ahead, self._settings.freeze
         absorb = None if frozen else self._settings.absorb_at(fps)
         with ThreadPoolExecutor(1, THREAD_PREFIX + "helper") as helper:
-            for frame, coming in _with_next(source, EXPECTED * (threaded and not live)):
+            for frame, coming in _with_next(source, EXPECTED * (not live)):
                 online, end = self._online_for(frame, fps, log), frame.time
                 online.helper = helper if threaded and not live else None
-                online.push(frame, log, frozen=frozen)
+                online.push(frame, log, frozen=frozen, coming=coming)
                 online.expect(coming)
                 while self._is_due(online, frame, fps):
                     yield online.pop(sample_ahead, log, absorb)
