@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 KERNEL = """
 from borrowed import part
@@ -21,6 +22,19 @@ FACTOR = {}
 def part(x):
     return FACTOR * x
 """
+LISTED = """
+import json, sys
+from importlib import import_module
+from vidrpca.cli.main import main
+from vidrpca.workers.compiler import KERNELS, numba_type
+
+assert main([sys.argv[1]]) == 0
+for name, forms in json.loads(KERNELS.read_bytes()).items():
+    module, _, function = name.rpartition(".")
+    used = getattr(import_module(module), function).signatures
+    assert {tuple(map(numba_type, form)) for form in forms} == set(used), name
+"""
+DEMO = Path(__file__).parents[1] / "assets/demo.mp4"
 
 
 def test_a_kernel_is_cached_until_what_it_borrows_changes(tmp_path):
@@ -42,3 +56,8 @@ def test_a_second_run_compiles_nothing(plain_clip, tmp_path):
     for _ in range(2):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stderr.startswith("vidrpca: wrote d.mp4")
+
+
+def test_the_listed_kernels_are_those_that_the_demo_uses(tmp_path):
+    """If not, run `python -m scripts.list_kernels`."""
+    subprocess.run([sys.executable, "-c", LISTED, DEMO], cwd=tmp_path, check=True)

@@ -96,7 +96,7 @@ class Detector(Stored):
         # A moving camera's references are all new, and memory that is used again is quicker.
         self._waiting.append((analysed, reference if regions or candidates else None))
         self._pushed += reference is not None
-        is_due = not (frozen or self._pushed % LEARN_EVERY)
+        is_due = not frozen and (analysed.frame.skipped or self._pushed % LEARN_EVERY == 0)
         if reference and not moving and (is_due or self._spot_scorer.updates < LEARN_EVERY):
             self._spot_scorer.learn(
                 _around(self._detail_shape, self._large.latest, self._small.novel())

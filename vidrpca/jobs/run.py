@@ -249,7 +249,7 @@ class _Run:
         source, stop = self._source, self._stop
         # Only the thread that first limits the BLAS may do so again, as the solver has to.
         libraries = library_threads(self._settings, self._threads)
-        with closing(pipeline), libraries, watching_kernels(callbacks.on_compile):
+        with closing(pipeline), libraries, watching_kernels(callbacks.on_compile, self._threads):
             separator = separator or new_separator(
                 self._settings, *layers_of(self._job), self._prior
             )

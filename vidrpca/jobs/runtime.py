@@ -10,6 +10,7 @@ import cv2
 from vidrpca.core.blas import limited_blas, owns_process
 from vidrpca.core.errors import check_memory
 from vidrpca.core.settings import Settings
+from vidrpca.workers.compiler import compilers
 
 
 @contextmanager
@@ -29,9 +30,10 @@ def library_threads(settings: Settings, threads: int) -> Iterator[None]:
 
 
 @contextmanager
-def watching_kernels(on_compile: Callable[[], None]) -> Iterator[None]:
+def watching_kernels(on_compile: Callable[[], None], threads: int = 1) -> Iterator[None]:
     """Call back once if Numba has to compile a kernel, which it does not when they are cached.
 
+    In our own programs, the other `threads` then help to compile.
     LLVM aborts the process if it runs out of memory, so that is checked before each kernel loads.
     """
     from numba.core import event
@@ -46,8 +48,14 @@ def watching_kernels(on_compile: Callable[[], None]) -> Iterator[None]:
         def on_end(self, _: Any) -> None:
             pass
 
+    @cache
+    def begin() -> None:
+        on_compile()
+        start_compilers()
+
     with (
-        event.install_listener("numba:compile", Listener(cache(on_compile))),
+        compilers((threads - 1) * owns_process()) as start_compilers,
+        event.install_listener("numba:compile", Listener(begin)),
         event.install_listener("numba:compiler_lock", Listener(check_memory)),
     ):
         yield

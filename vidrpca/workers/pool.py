@@ -101,7 +101,7 @@ class _Worker:
         return f"{signal.strsignal(-status)}{hint}"
 
 
-def launch(module: str, *arguments: Path) -> subprocess.Popen[bytes]:
+def launch(module: str, *arguments: Path | str) -> subprocess.Popen[bytes]:
     """Run one of our modules in a new process, with pipes to and from it."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
