@@ -121,12 +121,6 @@ def test_sound_masks_and_outlines_are_joined(both):
         assert np.array_equal(drawn, masks[found["image_id"] - 1] > 0)
 
 
-def test_a_skim_in_parts_counts_every_frame(both):
-    ours, wanted = both(recorded(), "--skim", "--events", "{}/e.csv")
-    assert spans("parts") == spans("one")
-    assert (ours["frames"], ours["lost_frames"]) == (wanted["frames"], 0)
-
-
 @pytest.mark.parametrize("lost", [range(300, 312), range(380, 530)])
 def test_damage_is_counted_even_if_a_whole_piece_is_lost(lost, both):
     data = bytearray(recorded().read_bytes())

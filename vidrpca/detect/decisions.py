@@ -66,7 +66,7 @@ class Decisions(Stored):
 
     @property
     def is_idle(self) -> bool:
-        return not self.tracker.has_lasting_tracks and self.are_slight(self._last[0])
+        return not self.tracker.has_proven_tracks and self.are_slight(self._last[0])
 
     def are_slight(self, candidates: Candidates | None) -> bool:
         return not candidates or self.tracker.prospect(candidates.features, 0.0) < SLIGHT

@@ -83,10 +83,8 @@ class Tracker(Stored):
         self._next_id, self._strays, self._time = 0, 0.0, 0.0
 
     @property
-    def has_lasting_tracks(self) -> bool:
-        """Whether any is more than a chance link or two."""
-        tracks = self._tracks
-        return bool(len(tracks) and (tracks["frames"].max() > 2 or tracks["proven"].max() > _NEVER))
+    def has_proven_tracks(self) -> bool:
+        return bool(len(self._tracks) and self._tracks["proven"].max() > _NEVER)
 
     def move(self, homography: Array) -> None:
         """Carry the tracks along with the scene, so that only their own motion is travel."""

@@ -4,59 +4,70 @@ A small or faint object must be seen in `STRIDE` frames to count, so one frame i
 whether the others can hold any. A large one counts at once, and shows in a few rows of pixels.
 """
 
+import math
 from collections import deque
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable
+from itertools import chain, islice
 
 import cv2
+import numpy as np
 
 from vidrpca.background.scheduler import LONGEST_GAP
-from vidrpca.core.frames import Frame
+from vidrpca.core.frames import Array, Frame
 from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.filters import as_rows
 
 STRIDE = 4
-ROWS_APART = 3
-"""Analysed pixels between the rows that are compared. Nothing thinner counts in fewer frames."""
-HISTORY = 16
-"""Frames, and strides, over which the idle share and the rows' noise are followed."""
-IDLE_SHARE = 0.6
-"""With fewer of the latest frames idle, every frame is registered and may be learnt from."""
-MARGIN, FLOOR = 1.5, 3.0
-"""The largest change in the rows that is noise: so many times the usual, and grey levels."""
+ROWS_APART, RUN = 3, 1.5
+"""Analysed pixels between the compared rows, and along them. Nothing thinner counts at once."""
+HISTORY = (8, 64)
+"""The least and the most strides from which the rows' noise is known."""
+IDLE_SHARE, LATEST = 0.6, 16
+"""With a smaller share of so many frames idle, every frame is registered and may be learnt from."""
+MARGIN, FLOOR = 2.0, 9.0
+"""The largest change that is noise: so many times a row's usual largest, and grey levels."""
 
 
 class IdleFrames:
     def __init__(self) -> None:
-        self._share, self._ahead = 0.0, 0
-        self._changes: deque[float] = deque(maxlen=HISTORY)
+        self._share = 0.0
+        self._verdicts: list[bool] = []
+        """For the rest of a stride, backwards."""
+        self._noises: deque[float] = deque(maxlen=HISTORY[1])
 
     def note(self, is_idle: bool) -> None:
         """Whether the detector is idle after the frame that it scored last."""
-        self._share += (is_idle - self._share) / HISTORY
+        self._share += (is_idle - self._share) / LATEST
 
     def takes(self, frame: Frame, last: AnalysisFrame | None, coming: Iterable[Frame]) -> bool:
         """Ask for every frame in turn. `last` is the one before, if the camera is at rest."""
-        if self._ahead:
-            self._ahead -= 1
-            return self._ahead > 0
-        if last is None or self._share < IDLE_SHARE:
-            return False
-        frames = [frame, *islice(coming, STRIDE - 1)]
-        if len(frames) < STRIDE or frames[-1].time - last.frame.time > LONGEST_GAP:
-            return False
-        change = max(_change(later, last) for later in frames)
-        self._changes.append(change)
-        usual = sorted(self._changes)[len(self._changes) // 4]
-        if 2 * len(self._changes) < HISTORY or change > MARGIN * usual + FLOOR:
-            return False
-        self._ahead = STRIDE - 1
-        return True
+        if not self._verdicts and last is not None and self._share >= IDLE_SHARE:
+            frames = [frame, *islice(coming, STRIDE - 1)]
+            if len(frames) == STRIDE and frames[-1].time - last.frame.time <= LONGEST_GAP:
+                is_still = self._are_alike(frames[:-1], last)
+                self._verdicts = [False, *[is_still] * (STRIDE - 1)]
+        return bool(self._verdicts) and self._verdicts.pop()
+
+    def _are_alike(self, frames: list[Frame], last: AnalysisFrame) -> bool:
+        """The noise is that of the calmer rows and strides, which no clock or lorry raises."""
+        peaks = (
+            _peaks(now, then, last.shape[0])
+            for frame in reversed(frames)
+            for now, then in zip(frame.planes, last.frame.planes, strict=True)
+        )
+        luma = next(peaks)
+        self._noises.append(_lower_quartile(luma.tolist()))
+        limit = MARGIN * _lower_quartile(self._noises) + FLOOR / last.downscaler.scale
+        is_known = len(self._noises) >= HISTORY[0]
+        return is_known and all(rows.max() <= limit for rows in chain([luma], peaks))
 
 
-def _change(frame: Frame, last: AnalysisFrame) -> float:
-    """The largest, in some rows of each plane."""
-    largest = 0.0
-    for now, then in zip(frame.planes, last.frame.planes, strict=True):
-        step = max(ROWS_APART * len(now) // last.shape[0], 1)
-        largest = max(largest, cv2.norm(now[::step], then[::step], cv2.NORM_INF))
-    return largest * last.downscaler.scale
+def _peaks(now: Array, then: Array, analysed_rows: int) -> Array:
+    """For each of some rows, the largest change that a whole run of pixels shows."""
+    zoom = len(now) / analysed_rows
+    step, run = max(int(ROWS_APART * zoom), 1), np.ones((1, math.ceil(RUN * zoom)), np.uint8)
+    return as_rows(cv2.erode(cv2.absdiff(now[::step], then[::step]), run)).max(axis=1)
+
+
+def _lower_quartile(values: Collection[float]) -> float:
+    return sorted(values)[len(values) // 4]

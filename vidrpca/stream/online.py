@@ -119,7 +119,7 @@ class OnlineSeparator:
                 self._held.append(
                     AnalysisFrame(frame, self._downscaler, self._offset, is_idle=True)
                 )
-                self._held[-1].place(self._shot, None, registered=False)
+                self._held[-1].place(self._shot, None)
                 return
             if self._expected:
                 analysed = self._expected.popleft().result()
@@ -149,7 +149,7 @@ class OnlineSeparator:
         """The tracker does not know them, and may have placed the frames around them anew."""
         for before, analysed in pairwise(self._held):
             if analysed.is_idle:
-                analysed.place(before.shot, before.pose, registered=False)
+                analysed.place(before.shot, before.pose, registered=before.registered)
 
     def expect(self, frames: Iterable[Frame]) -> None:
         """Tell it, after each push, which frames come next."""
@@ -372,7 +372,7 @@ class OnlineSeparator:
             if self._updated and analysed.time >= self._tracker.undecided_since:
                 return
             self._updated += 1
-            if analysed.shot == self._shot and analysed.registered:
+            if analysed.shot == self._shot and analysed.registered and not analysed.is_idle:
                 self._learn_from(analysed, absorb, log)
             if self._updated > LONG_WAIT:
                 analysed.drop_pictures()

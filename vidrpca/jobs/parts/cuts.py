@@ -100,7 +100,8 @@ def _cuts(times: list[float], first: int, last: int, count: int) -> list[int]:
 
 def _allows_parts(job: VideoJob, source: Source) -> bool:
     settings = job.settings
-    if job.one_pass or job.segment or job.scene or job.model:
+    # A skim would spend half of its time on the frames around the borders.
+    if job.one_pass or job.segment or job.scene or job.model or job.reading.skim:
         return False
     if settings.exact or settings.live or settings.freeze or source.live:
         return False

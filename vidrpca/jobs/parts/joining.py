@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable, Generator
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO
@@ -63,7 +62,7 @@ class Joiner:
 
     def splits(self, log: RunLog) -> Generator[Split]:
         """They have no pictures."""
-        source, renumbering, following = self._source, Renumbering(), 0
+        source, renumbering = self._source, Renumbering()
         offset = source.first_stamp - source.first_time
         restored = partial(split_of, layout=source.format.layout, stamp_offset=offset)
         source.log = ReadLog(notes=source.log.notes)  # the first piece has read the same
@@ -76,15 +75,12 @@ class Joiner:
                 continue
             frames = range(splits[0].frame.index, splits[-1].frame.index + 1)
             log.extend(learnt, (piece.start, piece.end or math.inf), frames)
-            if following and source.options.skim:
-                splits[0].frame = replace(splits[0].frame, skipped=max(frames.start - following, 0))
             if record["lead_in"] is not None:
                 renumbering.start_part(map(restored, record["lead_in"]))
             for split in splits:
                 source.pass_packets(split.frame.time + PACKETS_AHEAD)
                 renumbering.apply(split)
                 yield split
-            following = frames.stop
         self.is_complete = True
 
     def close(self) -> None:

@@ -26,16 +26,16 @@ def row_of(split: Split, *, masks: bool) -> Row:
         for o in split.objects()
     ]
     return [
-        *(frame.index, frame.time, frame.stamp[1], clock, frame.position, frame.skipped),
+        *(frame.index, frame.time, frame.stamp[1], clock, frame.position),
         *(split.boxes, split.coverage, list(split.identities.items()), objects),
     ]
 
 
 def split_of(row: Row, layout: Layout, stamp_offset: float) -> Split:
-    index, time, length, clock, position, skipped, boxes, coverage, identities, objects = row
+    index, time, length, clock, position, boxes, coverage, identities, objects = row
     clock, stamp = clock and datetime.fromisoformat(clock), (time + stamp_offset, length)
     return Split(
-        Frame((), layout, index, time, stamp, clock, position, skipped),
+        Frame((), layout, index, time, stamp, clock, position),
         tuple(Box(*box) for box in boxes),
         coverage,
         identities={id: Box(*box) for id, box in identities},

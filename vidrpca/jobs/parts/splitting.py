@@ -87,6 +87,6 @@ def _split(
             recorder.halt(patient=lambda: True)
             recorder.discard()
     if piece.start > piece.earliest or not store.job.reading.start:
-        source.count_losses(piece.size, len(rows) + source.log.skipped_frames)
+        source.count_losses(piece.size, len(rows))
     record = record_of(rows, None if is_carried else lead_in, log, source.final_log())
     return record, separator.state()
