@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import recordings
+from tests.support.scenes import Patrol, Scene
 from tests.support.scores import Tally, grey_frames
 from vidrpca.jobs.parts import cuts
 
@@ -134,3 +135,10 @@ def test_damage_is_counted_even_if_a_whole_piece_is_lost(lost, both):
     assert ours["lost_frames"] == pytest.approx(810 - ours["frames"], abs=2)
     assert ours["frames"] == pytest.approx(wanted["frames"], abs=20)
     assert "damaged" in ours["warnings"][0]
+
+
+def test_a_patrolling_camera_raises_no_event_at_a_border(cli):
+    patrol = Scene(fps=10, seconds=64, actors=[], effects=[Patrol(seconds=8, dwell=2)], seed=4)
+    cli(patrol.write("patrol.mp4"), "--absorb", 20, "--events", "e.csv", "--report", "r.json")
+    assert json.loads(Path("r.json").read_text())["parts"] == 2
+    assert len(Path("e.csv").read_text().split()) == 1

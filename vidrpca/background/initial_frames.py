@@ -10,6 +10,7 @@ from vidrpca.camera.shots import within_max_shift
 from vidrpca.core.frames import SAMPLE_FRAMES, Frame
 from vidrpca.core.settings import stretch_for
 from vidrpca.imaging.analysis_frame import AnalysisFrame
+from vidrpca.imaging.downscaling import Downscaler
 
 GAP = 3
 """So many frames in a row that fail to register may mean that the shot is over."""
@@ -68,6 +69,13 @@ def select_initial_frames(
         }
     chosen[first.frame.time] = first
     return [chosen[time] for time in sorted(chosen)][:SAMPLE_FRAMES]
+
+
+def in_first_view(samples: Sequence[Frame]) -> list[AnalysisFrame]:
+    """Those of up to `SAMPLE_FRAMES` frames that show the view of the first, registered to it."""
+    first = AnalysisFrame(samples[0], Downscaler(samples[0]))
+    first.place(0, None)
+    return select_initial_frames([first], samples, has_moved=False)
 
 
 class PastFrames:

@@ -73,6 +73,11 @@ class ShotTracker(Stored):
         return self._loss is None
 
     @property
+    def is_away(self) -> bool:
+        """Whether the camera has left its shot, and has not come to rest."""
+        return self._loss is not None and self._loss.moved
+
+    @property
     def moving_frame(self) -> AnalysisFrame | None:
         """The last frame, if the camera is away, so that the step from it is sure to be needed."""
         return self._path.frames[-1] if self._loss and self._loss.departed else None

@@ -242,7 +242,9 @@ class OnlineSeparator:
         with log.timing("detect"):
             self._detector.push(analysed, reference)
             background = self._moving.add(analysed, *self._detector.large_objects())
-        return self._renderer.begun(background, self.helper) if self.helper else background
+        if self.helper and analysed.frame.time >= self._renderer.shown_from:
+            return self._renderer.begun(background, self.helper)
+        return background
 
     def background(self) -> Planes:
         """That of the frame popped last."""
@@ -271,7 +273,7 @@ class OnlineSeparator:
             "in_range": self._in_range,
             "shot": self._shot,
             "is_young": self._past.is_young if self._past else self._is_young,
-            "is_settled": self._tracker.is_settled,
+            "is_away": self._tracker.is_away,
             "background": model and model.state(),
         } | {name: part.state() for name, part in self._parts().items()}
 
@@ -295,6 +297,12 @@ class OnlineSeparator:
         self._next_time, self._step = float(state["next_time"]), float(state["step"])
         self._in_range = int(state["in_range"])
         return self._tracker.recognises(analysed)
+
+    def restore_views(self, state: State, first: Frame) -> None:
+        """The same for a camera that was under way: it starts afresh, but knows what it saw."""
+        self._downscaler = Downscaler(first, state["range"])
+        self._views.restore(state["views"])
+        self._next_time, self._step = float(state["next_time"]), float(state["step"])
 
     def _parts(self) -> dict[str, Stored]:
         return {

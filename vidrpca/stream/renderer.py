@@ -1,5 +1,6 @@
 """One frame's result: its objects at full size, and the layers that were asked for."""
 
+import math
 from collections.abc import Collection
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -40,6 +41,8 @@ class Renderer:
         self._roundings = {layer in unrounded for layer in made_of_it}
         self.draws_background = on_demand or bool(made_of_it) or "model" in layers
         self.identities, self._on_demand = Identities(), on_demand
+        self.shown_from = -math.inf
+        """Frames before this time get only their boxes and identities."""
         self._is_identifying = bool(self._layers & {"identities", "objects"})
         # Frames without objects share these, which lets the encoder skip them.
         self._black: Planes | None = None
@@ -53,13 +56,15 @@ class Renderer:
     def render(self, split: Split, objects: Objects, background: Background) -> Split:
         """Fill in the boxes, and the layers that were asked for."""
         self._draw_objects(split, objects)
-        self._draw_pictures(split, background)
+        if split.frame.time >= self.shown_from:
+            self._draw_pictures(split, background)
         return split
 
     def _draw_objects(self, split: Split, objects: Objects) -> None:
         full = split.frame.planes[0].shape[:2]
         split.boxes, split.coverage = objects.boxes, objects.coverage
-        if self._cut_out or self._layers & {"mask", "objects"}:
+        has_mask = self._cut_out or self._layers & {"mask", "objects"}
+        if has_mask and split.frame.time >= self.shown_from:
             if objects.boxes:
                 split.mask = objects.mask()
             else:

@@ -1,5 +1,6 @@
 """The entry to both paths: frames in, and one split for each of them out."""
 
+import math
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -36,11 +37,14 @@ class Separator:
         unrounded: Collection[Layer] = (),
         borrowed: bool = False,
         prior: Prior | None = None,
+        shown_from: float = -math.inf,
     ) -> None:
-        """`borrowed` is for a caller of `push` who reuses each frame's memory, and may ask for the
+        """Frames before the time `shown_from` get no pictures.
+
+        `borrowed` is for a caller of `push` who reuses each frame's memory, and may ask for the
         `background` or objects. It needs live settings with no delay."""
         self._settings, self._layers, self._unrounded = settings, layers, unrounded
-        self._borrowed, self._prior = borrowed, prior or Prior()
+        self._borrowed, self._prior, self._shown_from = borrowed, prior or Prior(), shown_from
         self._online: OnlineSeparator | None = None
         self._final: State | None = None
 
@@ -136,6 +140,7 @@ class Separator:
         if self._online is None:
             settings, borrowed = self._settings, self._borrowed
             renderer = Renderer(settings, self._layers, self._unrounded, on_demand=borrowed)
+            renderer.shown_from = self._shown_from
             online = OnlineSeparator(frame, fps, settings, renderer, self._prior, borrowed=borrowed)
             if self._prior.model is not None:
                 self._restore(online, frame, log)
@@ -144,6 +149,9 @@ class Separator:
 
     def _restore(self, online: OnlineSeparator, first: Frame, log: RunLog) -> None:
         with self._prior.restoring(first) as state:
+            if self._prior.is_continued and state["is_away"]:
+                online.restore_views(state, first)
+                return
             if online.restore(state, first) or self._prior.is_continued:
                 return
         problem = f"the first frame does not show the view at which {self._prior.name} was saved"

@@ -9,6 +9,8 @@ from vidrpca.imaging.filters import dilate
 
 REST = 0.3
 """Seconds for which a region must be still before the ghost test is run on it."""
+LAST_REST = 1 / 30
+"""The share of `absorb` that must end in unbroken rest: dense traffic covers a lane for ever."""
 LIGHT_SETTLES = 1.0
 """Seconds after a change of light in which what appears may be part of that change."""
 
@@ -40,6 +42,7 @@ class StaticForegroundTimer(Stored):
 
     def overdue(self, resting: Array, absorb: float) -> Array:
         """Pixels that have been static for `absorb` seconds."""
+        resting = resting & (self._resting_for >= LAST_REST * absorb)
         # A parked object's edges may have come a little later than its middle.
         parked = _with_margin(resting & (self._covered_for > absorb), 6)
         return _with_margin(parked & (self._covered_for > 0.8 * absorb), 3)

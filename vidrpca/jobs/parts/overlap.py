@@ -7,8 +7,9 @@ scene and how long each parked object has stood. A lead-in of all frames then st
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import count, takewhile
+from itertools import count, groupby, takewhile
 
+from vidrpca.background.initial_frames import in_first_view
 from vidrpca.core.frames import Frame
 from vidrpca.jobs.parts.cuts import SETTLING, Piece, lengthened
 from vidrpca.jobs.pipeline import Pipeline
@@ -18,6 +19,10 @@ LEAD_IN, FOLLOWING = 8.0, 2.5
 """Seconds."""
 SAMPLES = 24
 """In each stretch of the warm-up that is as long as `SETTLING`."""
+SPREAD = 0.6
+"""The share of a stretch that the first samples must cover, or else all of it is decoded."""
+SAME_VIEW = 0.75
+"""The share of the samples that must show one view. The others are left out."""
 
 
 class WithOverlap:
@@ -54,14 +59,32 @@ class WithOverlap:
             yield from takewhile(lambda frame: frame.time < end, frames)
 
     def _warm_up(self) -> Iterator[Frame]:
-        span, last = lengthened(SETTLING, self.fps), None
+        """Samples cannot follow a camera, so the lead-in starts as soon as the view changes."""
+        span, last = lengthened(SETTLING, self.fps), list[Frame]()
         for start in takewhile(lambda t: t < self._lead_in, count(self._piece.earliest, span)):
             share = min((self._lead_in - start) / span, 1)
             samples = self._source.sample_ahead(start, share * span, round(share * SAMPLES))
-            if last is None:
-                self._first_samples = samples
-            for frame in samples:
-                if last is None or frame.time > last:
-                    skipped = 0 if last is None else round((frame.time - last) * self.fps) - 1
-                    last = frame.time
-                    yield replace(frame, skipped=max(skipped, 0))
+            if not last:
+                samples = self._well_spread(samples, start, span)
+            if not samples:
+                continue
+            kept = [analysed.frame for analysed in in_first_view([*last, *samples])][len(last) :]
+            if len(kept) < SAME_VIEW * len(samples):
+                self._lead_in = start
+                return
+            self._first_samples = [] if last else kept
+            for frame in kept:
+                skipped = round((frame.time - last[0].time) * self.fps) - 1 if last else 0
+                last = [frame]
+                yield replace(frame, stamp=None, skipped=max(skipped, 0))
+
+    def _well_spread(self, samples: list[Frame], start: float, span: float) -> list[Frame]:
+        """Samples near a few key frames repeat the same cars, which would stay as ghosts."""
+
+        def slot(frame: Frame) -> int:
+            return int((frame.time - start) / span * SAMPLES)
+
+        if len(set(map(slot, samples))) >= SPREAD * SAMPLES:
+            return samples
+        frames = self._between(start, min(start + span, self._lead_in))
+        return [next(group) for _, group in groupby(frames, slot)]

@@ -1,6 +1,7 @@
 """A worker's job: split a part's pieces in order, each from the model of the one before."""
 
 import time
+from collections import deque
 from contextlib import closing
 from itertools import takewhile
 from typing import Any
@@ -11,8 +12,9 @@ from vidrpca.core.stored import State
 from vidrpca.jobs.parts.cuts import Part, Piece
 from vidrpca.jobs.parts.journal import Row, record_of, row_of
 from vidrpca.jobs.parts.overlap import WithOverlap
+from vidrpca.jobs.parts.renumbering import COMPARED
 from vidrpca.jobs.parts.store import PartsOrder, PieceStore, needs_masks
-from vidrpca.jobs.pipeline import Pipeline, new_separator
+from vidrpca.jobs.pipeline import Pipeline
 from vidrpca.jobs.recorder import Recorder
 from vidrpca.jobs.runtime import library_threads, watching_kernels
 from vidrpca.media.read.source import NothingInRange
@@ -20,6 +22,7 @@ from vidrpca.media.read.video.video_file import VideoFile
 from vidrpca.media.write.pieces import PieceWriter
 from vidrpca.outputs.destinations import layers_of
 from vidrpca.stream.prior import Prior
+from vidrpca.stream.separator import Separator
 from vidrpca.workers.orders import COMPILING, Progress, Reply, Send
 
 PROGRESS_SECONDS = 0.2
@@ -49,7 +52,7 @@ def _split(
     store: PieceStore, piece: Piece, model: State | None, threads: int, send: Send
 ) -> tuple[dict[str, Any], State | None]:
     job, log, masks = store.job_for(piece), RunLog(), needs_masks(store.job)
-    lead_in, rows, said = list[Row](), list[Row](), 0.0
+    lead_in, rows, said = deque[Row](maxlen=COMPARED), list[Row](), 0.0
     try:
         source = VideoFile(piece.path, job.reading, threads, seek_points=list(piece.seek_points))
     except NothingInRange:  # all of it is damaged
@@ -62,10 +65,12 @@ def _split(
         closing(Pipeline(source, job.settings, log, threaded=threads > 1)) as pipeline,
     ):
         # A model does not hold a camera's move that is under way.
-        is_carried = bool(model and model["is_settled"])
+        is_carried = bool(model and not model["is_away"])
         frames = WithOverlap(pipeline, source, piece, warm_up=not model, lead_in=not is_carried)
         prior = Prior("a part's model", model=model, is_continued=True)
-        separator = new_separator(job.settings, *layers_of(store.job), prior)
+        separator = Separator(
+            job.settings, layers_of(store.job)[0], prior=prior, shown_from=piece.start
+        )
         recorder = Recorder(job, source, log, threads)
         recorder.write_videos_with(lambda kind, *target: PieceWriter(*target), encodes=True)
         try:
@@ -88,5 +93,5 @@ def _split(
             recorder.discard()
     if piece.start > piece.earliest or not store.job.reading.start:
         source.count_losses(piece.size, len(rows))
-    record = record_of(rows, None if is_carried else lead_in, log, source.final_log())
+    record = record_of(rows, None if is_carried else list(lead_in), log, source.final_log())
     return record, separator.state()

@@ -252,3 +252,13 @@ def test_an_exact_solve_masks_nothing_in_a_still_line_of_pixels(shape):
     masks = np.array([result.mask for result in vidrpca.separate(iter(frames), exact=True)])
     assert masks.shape == frames.shape
     assert not masks.any()
+
+
+def test_a_lane_that_is_always_covered_does_not_absorb_a_car_that_pauses():
+    timer, everywhere = StaticForegroundTimer((8, 8)), np.ones((8, 8), bool)
+    for second in range(200):
+        timer.advance(1, everywhere, everywhere & (second % 4 > 0), relit=False)
+        assert not timer.overdue(timer.resting, absorb=180).any()
+    for _ in range(6):
+        timer.advance(1, everywhere, everywhere, relit=False)
+    assert timer.overdue(timer.resting, absorb=180).all()
