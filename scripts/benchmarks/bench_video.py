@@ -94,7 +94,7 @@ class Bench:
 
 
 def speed(bench: Bench) -> None:
-    for name, target in (("240p", 2), ("720p", 2.5), ("1080p", 2.5), ("4K", 2.5)):
+    for name, target in (("240p", 2.5), ("720p", 5), ("1080p", 7), ("4K", 2.5)):
         clip = bench.clip(name)
         mog2 = baseline("mog2_pipeline", clip, *bench.outputs("mog2", clip), *OUR_ENCODING)
         both = partial(run, bench.main_job(clip)), partial(run, mog2)
@@ -136,12 +136,16 @@ def masks(bench: Bench) -> None:
 
 
 def subtractor(bench: Bench) -> None:
-    for name in HD:
-        frames = inputs.decoded(bench.clip(name))
+    for name, target in (("160×120", 1), ("240p", 2), ("720p", 2), ("1080p", 6)):
+        frames = inputs.decoded(bench.clip(name if name in PUBLIC else "240p"))
+        if name not in PUBLIC:
+            frames = [cv2.resize(f, (160, 120), interpolation=cv2.INTER_AREA) for f in frames]
         models = _subtractor(), cv2.createBackgroundSubtractorMOG2()
         ours, peer = (_apply_times(model, frames) for model in models)
         detail = f"{1000 * np.mean(ours):.1f} ms against {1000 * np.mean(peer):.1f} ms a frame"
-        at_least(f"Subtractor.apply against MOG2's, {name}", sum(peer) / sum(ours), 2, "×", detail)
+        at_least(
+            f"Subtractor.apply against MOG2's, {name}", sum(peer) / sum(ours), target, "×", detail
+        )
         if name == "720p":
             at_most(
                 "  its longest call after warm-up", 1000 * max(ours[WARM_UP_CALLS:]), 100, " ms"
@@ -184,7 +188,7 @@ def start_up(bench: Bench) -> None:
     at_most("--help, median of 5", median_run([*VIDRPCA, "--help"], 5).seconds, 0.2, " s")
     at_most("A two-second 360p clip, median of 3", median_run(job, 3).seconds, 1.5, " s")
     first = run(job, env={"NUMBA_CACHE_DIR": str(bench.scratch / "no-kernels-yet")})
-    at_most("The same on the very first run", first.seconds, 15, " s")
+    at_most("The same on the very first run", first.seconds, 8, " s")
     holds("  it says why", "compiling" in first.stderr.lower())
 
 

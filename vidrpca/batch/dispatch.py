@@ -37,6 +37,7 @@ def dispatch(
             run_on_cluster(batch, sequences, scheduler, send, stop)
     else:
         jobs = min(jobs or default_jobs(batch, sequences), len(sequences))
+        batch = replace(batch, template=replace(batch.template, memory_share=1 / jobs))
         run_locally(_with_threads(batch, available_cores() // jobs), sequences, jobs, send, stop)
 
 

@@ -78,6 +78,8 @@ class VideoJob:
     """Whether even a long file is split without parts."""
     scheduler: str | None = None
     """The Dask cluster on which a long file's parts run."""
+    memory_share: float = 1.0
+    """How much of the free memory those parts may take here, as other jobs run beside this one."""
 
     def __post_init__(self) -> None:
         if self.segment is not None and not 1 <= self.segment < math.inf:

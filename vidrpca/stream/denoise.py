@@ -9,7 +9,7 @@ import numpy as np
 
 from vidrpca.core.frames import Array, Planes
 from vidrpca.core.jit import kernel
-from vidrpca.imaging.filters import halved, local_mean, resize
+from vidrpca.imaging.filters import local_mean
 
 BANDS = 3
 NEIGHBOURHOOD = 3
@@ -43,18 +43,38 @@ def _signal(residual: Array, bands: int) -> Array:
     size = residual.shape[1::-1]
     coarse = cv2.pyrDown(residual)
     spare = cv2.pyrUp(coarse, dstsize=size)
-    detail = np.subtract(residual, spare, out=residual)
-    energy = local_mean(halved(np.square(detail, out=spare)), NEIGHBOURHOOD)
+    energy = local_mean(_take_detail(residual, spare), NEIGHBOURHOOD)
     # Most of the picture is background, where the residual is only noise.
     step = max(len(energy) // 48, 1)
-    noise = np.float32(NOISE_FACTOR * np.median(energy[::step, ::step]))
+    sample = np.sort(energy[::step, ::step], axis=None)
+    noise = np.float32(NOISE_FACTOR * sample[len(sample) // 2])
     signal = cv2.pyrUp(_signal(coarse, bands - 1), spare, size)
-    _add_kept(detail.ravel(), resize(energy, detail.shape).ravel(), noise, signal.ravel())
+    _add_kept(residual, energy, noise, signal)
     return signal
 
 
 @kernel
+def _take_detail(residual: Array, smooth: Array) -> Array:
+    """Leave the detail in `residual`, and give its energy at half the size."""
+    height, width = residual.shape
+    energy = np.zeros(((height + 1) // 2, (width + 1) // 2), np.float32)
+    for y in range(height):
+        row, sums = residual[y], energy[y // 2]
+        share = np.float32(0.5 if y + 1 == height and height % 2 else 0.25)
+        for x in range(width):
+            row[x] -= smooth[y, x]
+        for x in range(width // 2):
+            sums[x] += share * (row[2 * x] ** 2 + row[2 * x + 1] ** 2)
+        sums[-1] += share * np.float32(2 * (width % 2)) * row[-1] ** 2
+    return energy
+
+
+@kernel
 def _add_kept(detail: Array, energy: Array, noise: float, signal: Array) -> None:
-    for i in range(len(signal)):
-        above = max(energy[i] - noise, np.float32(0))
-        signal[i] += detail[i] * above / (above + noise + np.float32(1e-30))
+    gains = np.empty(2 * energy.shape[1], np.float32)
+    for y in range(len(signal)):
+        for x in range(0 if y % 2 else energy.shape[1]):
+            above = max(energy[y // 2, x] - noise, np.float32(0))
+            gains[2 * x] = gains[2 * x + 1] = above / (above + noise + np.float32(1e-30))
+        for x in range(signal.shape[1]):
+            signal[y, x] += detail[y, x] * gains[x]

@@ -97,8 +97,8 @@ class Joiner:
             run_on_cluster(order, parts, store.job.scheduler, self._hear, self._stop)
         elif parts:
             cores = store.job.threads or available_cores()
-            pixels = format.width * format.height
-            jobs = min(cores, len(parts), jobs_in_memory(store.job.settings, pixels))
+            fitting = jobs_in_memory(store.job.settings, format.width * format.height)
+            jobs = min(cores, len(parts), max(int(fitting * store.job.memory_share), 1))
             run_locally(PartsOrder(stores, cores // jobs), parts, jobs, self._hear, self._stop)
 
     def _hear(self, message: Message) -> None:
