@@ -7,15 +7,19 @@ whether the others can hold any. A large one counts at once, and shows in a few 
 import math
 from collections import deque
 from collections.abc import Collection, Iterable
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import cv2
 import numpy as np
 
 from vidrpca.background.scheduler import LONGEST_GAP
 from vidrpca.core.frames import Array, Frame
+from vidrpca.detect.detector import Detector
+from vidrpca.detect.objects import Reference
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.filters import as_rows
+from vidrpca.stream.renderer import Background
+from vidrpca.stream.shot_background import ShotBackground
 
 STRIDE = 4
 ROWS_APART, RUN = 3, 1.5
@@ -60,6 +64,44 @@ class IdleFrames:
         limit = MARGIN * _lower_quartile(self._noises) + FLOOR / last.downscaler.scale
         is_known = len(self._noises) >= HISTORY[0]
         return is_known and all(rows.max() <= limit for rows in chain([luma], peaks))
+
+
+class IdleScoring:
+    """Idle frames get no reference if the frames on both sides of them show nothing."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector, self._was_idle = detector, False
+        self._empty: tuple[Reference, Background] | None = None
+        """The fit of the frame after the idle ones in hand, if it shows nothing."""
+
+    def fit(
+        self, analysed: AnalysisFrame, future: Iterable[AnalysisFrame], model: ShotBackground
+    ) -> tuple[Reference | None, Background]:
+        """As `model.fit`, for each frame of its shot in turn."""
+        if analysed.is_idle and not self._was_idle and self._detector.is_idle:
+            after = next((later for later in future if not later.is_idle), None)
+            if after and after.shot == analysed.shot and after.pose is None:
+                reference, background = model.fit(after)
+                if reference and self._detector.is_empty(after, reference):
+                    self._empty = reference, background
+        self._was_idle = analysed.is_idle
+        if self._empty is None:
+            return model.fit(analysed)
+        if analysed.is_idle:
+            return None, self._empty[1]
+        fitted, self._empty = self._empty, None
+        return fitted
+
+    def forget(self) -> None:
+        """The model has changed, or the camera moves."""
+        self._empty = None
+
+
+def place_idle_frames(frames: Iterable[AnalysisFrame]) -> None:
+    """The shot tracker does not know them, and may have placed the frames around them anew."""
+    for before, analysed in pairwise(frames):
+        if analysed.is_idle:
+            analysed.place(before.shot, before.pose, registered=before.registered)
 
 
 def _peaks(now: Array, then: Array, analysed_rows: int) -> Array:

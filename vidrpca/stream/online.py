@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import partial
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 
 from vidrpca.background.given_scene import GivenScene
 from vidrpca.background.initial_frames import PastFrames, select_initial_frames
@@ -19,10 +19,9 @@ from vidrpca.core.runlog import RunLog
 from vidrpca.core.settings import Settings, stretch_for
 from vidrpca.core.stored import State, Stored
 from vidrpca.detect.detector import Detector
-from vidrpca.detect.objects import Reference
 from vidrpca.imaging.analysis_frame import AnalysisFrame
 from vidrpca.imaging.downscaling import Downscaler
-from vidrpca.stream.idle import IdleFrames
+from vidrpca.stream.idle import IdleFrames, IdleScoring, place_idle_frames
 from vidrpca.stream.moving_background import MovingBackground
 from vidrpca.stream.outlier_frames import OutlierFrames
 from vidrpca.stream.prior import Prior, described
@@ -76,9 +75,7 @@ class OnlineSeparator:
         self._scored: deque[tuple[Frame, Background]] = deque()
         """Frames that wait for their tracks to be decided."""
         self._expected: deque[Future[AnalysisFrame]] = deque()
-        self._idle, self._is_between = IdleFrames(), False
-        self._empty: tuple[Reference, Background] | None = None
-        """The fit of the frame after the idle ones that are being scored, if it shows nothing."""
+        self._idle, self._scoring = IdleFrames(), IdleScoring(self._detector)
         self._newest = first.time
         self._updated = self._in_range = self._out_of_range = 0
         self._shot: int | None = None
@@ -137,19 +134,13 @@ class OnlineSeparator:
                 if self._out_of_range >= min(self._in_range, OUT_OF_RANGE_FRAMES):
                     self._start_new_range(frame, log)
             if analysed.shot != self._shot:
-                self._place_idle_frames()
+                place_idle_frames(self._held)
 
     def _newest_at_rest(self) -> AnalysisFrame | None:
         last, tracker = self._held[-1] if self._held else None, self._tracker
         if last is None or self._outliers or last.shot != self._shot or last.pose is not None:
             return None
         return last if tracker.is_settled and tracker.undecided_since == math.inf else None
-
-    def _place_idle_frames(self) -> None:
-        """The tracker does not know them, and may have placed the frames around them anew."""
-        for before, analysed in pairwise(self._held):
-            if analysed.is_idle:
-                analysed.place(before.shot, before.pose, registered=before.registered)
 
     def expect(self, frames: Iterable[Frame]) -> None:
         """Tell it, after each push, which frames come next."""
@@ -202,31 +193,15 @@ class OnlineSeparator:
         if analysed.shot is None:
             background = self._score_moving(analysed, absorb or math.inf, log)
         else:
+            assert self._model is not None
             with log.timing("detect"):
-                reference, background = self._fit(analysed)
+                reference, background = self._scoring.fit(analysed, self._held, self._model)
                 self._detector.push(analysed, reference, frozen=absorb is None)
         self._idle.note(analysed.shot is not None and self._detector.is_idle)
         self._scored.append((analysed.frame, background))
         if self._outliers is not None:
             with log.timing("detect"):
                 self._outliers.add(analysed, log)
-
-    def _fit(self, analysed: AnalysisFrame) -> tuple[Reference | None, Background]:
-        """Idle frames get no reference if the frames on both sides of them show nothing."""
-        assert self._model is not None
-        if analysed.is_idle and not self._is_between and self._detector.is_idle:
-            after = next((later for later in self._held if not later.is_idle), None)
-            if after and after.shot == self._shot and after.pose is None:
-                reference, background = self._model.fit(after)
-                if reference and self._detector.is_empty(after, reference):
-                    self._empty = reference, background
-        self._is_between = analysed.is_idle
-        if self._empty is None:
-            return self._model.fit(analysed)
-        if analysed.is_idle:
-            return None, self._empty[1]
-        fitted, self._empty = self._empty, None
-        return fitted
 
     def _skip_brief_shot(self, log: RunLog) -> None:
         """A pause just before a move is too short to learn from, and counts as part of the move."""
@@ -238,7 +213,8 @@ class OnlineSeparator:
                 analysed.place(None, None)
 
     def _score_moving(self, analysed: AnalysisFrame, absorb: float, log: RunLog) -> Background:
-        self._empty, reference = None, self._moving.fit(analysed, self._held, absorb, log)
+        self._scoring.forget()
+        reference = self._moving.fit(analysed, self._held, absorb, log)
         with log.timing("detect"):
             self._detector.push(analysed, reference)
             background = self._moving.add(analysed, *self._detector.large_objects())
@@ -366,7 +342,7 @@ class OnlineSeparator:
 
     def _start_model(self, frames: list[AnalysisFrame], earlier: Array | None, log: RunLog) -> None:
         model = self._model = self._new_model(frames, earlier, log)
-        self._empty = None
+        self._scoring.forget()
         self._tracker.refresh(self._shot, model.picture)
         # The first frame comes last, so that the next fit starts from its light.
         references = ((frame, model.fit(frame)[0]) for frame in frames[::2][::-1])

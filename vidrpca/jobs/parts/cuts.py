@@ -53,7 +53,7 @@ def lengthened(seconds: float, fps: float) -> float:
 
 
 def cut_into_parts(job: VideoJob, source: Source) -> list[Part]:
-    """None of them, if the job is done in one pass."""
+    """There are none if the job is done in one pass."""
     fps, first = source.fps, source.first_time
     shortest = lengthened(SHORTEST_PART, fps)
     if not _allows_parts(job, source) or (source.expected_frames or math.inf) < 2 * shortest * fps:
