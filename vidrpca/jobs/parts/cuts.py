@@ -5,15 +5,13 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vidrpca.core.job import VideoJob
 from vidrpca.core.settings import stretch_for
 from vidrpca.media.read.source import Source
+from vidrpca.media.read.video.cursor import SeekPoint
+from vidrpca.media.read.video.video_file import VideoFile
 from vidrpca.outputs.destinations import Destination, destinations
-
-if TYPE_CHECKING:
-    from vidrpca.media.read.video.cursor import SeekPoint
 
 SHORTEST_PART = 300.0
 """Seconds. Each part but the first pays for a warm-up."""
@@ -56,11 +54,13 @@ def cut_into_parts(job: VideoJob, source: Source) -> list[Part]:
     """There are none if the job is done in one pass."""
     fps, first = source.fps, source.first_time
     shortest = lengthened(SHORTEST_PART, fps)
-    if not _allows_parts(job, source) or (source.expected_frames or math.inf) < 2 * shortest * fps:
+    if not (isinstance(source, VideoFile) and _allows_parts(job, source)):
+        return []
+    if (source.expected_frames or math.inf) < 2 * shortest * fps:
         return []
     known = source.seek_points()
     points = known[max(bisect.bisect(known, first, key=lambda point: point.time) - 1, 0) :]
-    if not points or points[-1].number - points[0].number < 2 * shortest * fps:
+    if points[-1].number - points[0].number < 2 * shortest * fps:
         return []
     warm_up = job.settings.absorb_at(fps) + lengthened(SETTLING, fps)
     count = max(int((points[-1].time + 1 / fps - first + 1e-3) / max(shortest, warm_up)), 1)
@@ -103,7 +103,7 @@ def _allows_parts(job: VideoJob, source: Source) -> bool:
     # A skim would spend half of its time on the frames around the borders.
     if job.one_pass or job.segment or job.scene or job.model or job.reading.skim:
         return False
-    if settings.exact or settings.live or settings.freeze or source.live:
+    if settings.exact or settings.live or settings.freeze:
         return False
     # Measurements are shown and analysed in a range that each part would choose anew.
     return source.format.layout.white is not None and _can_be_joined(destinations(job))

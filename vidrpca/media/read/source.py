@@ -19,7 +19,6 @@ from vidrpca.media.formats import Calibration, PictureFormat
 
 if TYPE_CHECKING:  # a Subtractor must not load PyAV
     from vidrpca.media.packets import TimedPacket
-    from vidrpca.media.read.video.cursor import SeekPoint
 
 VIDEO_NAME = re.compile(
     r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|ps|vob|flv|wmv|asf|3gp|ogv|mxf|dv|y4m"
@@ -88,10 +87,6 @@ class Source(ABC):
     def replay(self, start: float) -> Generator[Frame]:
         """The frames from a time on, once more. Only files and folders can."""
         raise NotImplementedError
-
-    def seek_points(self) -> list[SeekPoint]:
-        """A video file's key frames up to the chosen end, and last, that end. It reads the file."""
-        return []
 
     def pass_packets(self, until: float) -> None:  # noqa: B027 (only a video has packets)
         """Fill `packets` up to a time without decoding, in place of iterating."""

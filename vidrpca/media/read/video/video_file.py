@@ -75,6 +75,7 @@ class VideoFile(VideoSource):
             yield from again
 
     def seek_points(self) -> list[SeekPoint]:
+        """The key frames up to the chosen end, and last, that end. It reads the whole file."""
         points, until = self._replayed, self.options.until
         with closing(self._another_cursor(points)) as cursor:
             last = cursor.seek_point(until)
