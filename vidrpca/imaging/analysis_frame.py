@@ -40,10 +40,8 @@ class AnalysisFrame:
         """The compact frame, and the luma at the size of the detail."""
         downscaler, (first, *others) = self.downscaler, self.frame.planes
         step = downscaler.first_step(first)
-        compact, is_small = (
-            downscaler.compact((step, *others)),
-            downscaler.detail_shape == self.shape,
-        )
+        compact = downscaler.compact((step, *others))
+        is_small = downscaler.detail_shape == self.shape
         return compact, downscaler.luma(compact) if is_small else downscaler.detail(step)
 
     @property

@@ -94,11 +94,9 @@ class Activity:
             self._telling = None
 
     def _jpeg(self, split: Split, size: tuple[int, int], boxes: tuple[Box, ...]) -> bytes:
+        format = self._source.format
         with closing(Rereader(self._source)) as pictures:
-            format, frame = (
-                self._source.format,
-                replace(split.frame, planes=pictures.planes(split.frame)),
-            )
+            frame = replace(split.frame, planes=pictures.planes(split.frame))
         zoom = min(size[0] / format.width, size[1] / format.height)
         shown = value_range([frame]) if format.layout.white is None else (0, 255)
         canvas = Canvas((shown_picture(frame.planes, format, shown, zoom),))

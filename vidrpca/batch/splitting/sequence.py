@@ -10,7 +10,6 @@ from vidrpca.batch.plan import (
     Batch,
     Clip,
     ClipSequence,
-    Outcome,
     Result,
 )
 from vidrpca.batch.splitting.activity import Activity
@@ -22,20 +21,20 @@ from vidrpca.media.formats import PictureFormat
 from vidrpca.media.read.opening import is_live, open_source
 from vidrpca.media.read.source import Source
 from vidrpca.outputs.small_files import write_file
-from vidrpca.workers.orders import COMPILING, Progress, Send
+from vidrpca.workers.orders import COMPILING, Progress, Reply, Send
 
 if TYPE_CHECKING:
     from vidrpca.stream.separator import Separator
 
 
 def split_sequence(batch: Batch, sequence: ClipSequence, send: Send) -> None:
-    """Tell one outcome for each clip, in order."""
+    """Send one reply for each clip, in order."""
     camera = _Camera(batch, Models(batch, sequence), send)
     for clip in sequence:
         try:
-            send(Outcome(clip, camera.result(clip)))
+            send(Reply(clip, camera.result(clip)))
         except Exception as error:
-            send(Outcome(clip, error=explain_failure(error).removeprefix(f"{clip.path}: ")))
+            send(Reply(clip, error=explain_failure(error).removeprefix(f"{clip.path}: ")))
 
 
 class _Camera:
